@@ -1,0 +1,37 @@
+//! Arguments and exit codes, one file a command.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::problem::{Exit, Problem};
+use crate::report;
+
+#[derive(Parser)]
+#[command(name = "helm-holdfast", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn dispatch(command: Command) -> Result<Exit> {
+    match command {}
+}
+
+/// Runs the command line of this process.
+pub fn run() -> ExitCode {
+    let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
+        let problem = Problem::of(&error);
+        report::tell(&problem.report());
+        problem.exit
+    });
+    match exit {
+        Exit::Fine => ExitCode::SUCCESS,
+        Exit::Refused => ExitCode::from(1),
+        _ => ExitCode::from(2),
+    }
+}

@@ -1,0 +1,63 @@
+//! Finds the real `helm` and tells which version it is.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+
+use crate::problem::Problem;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Major {
+    V3,
+    V4,
+}
+
+#[derive(Clone, Debug)]
+pub struct Helm {
+    path: PathBuf,
+}
+
+impl Helm {
+    /// `HELM_BIN`, which Helm sets for its plugins, or else `helm` on PATH.
+    pub fn find() -> Result<Self> {
+        let name = env::var_os("HELM_BIN").filter(|name| !name.is_empty());
+        let name = name.unwrap_or_else(|| "helm".into());
+        let path = which::which(&name).map_err(|_| {
+            let help = "install Helm 3 or 4 and put it on PATH, or set HELM_BIN to it";
+            Problem::failure(format!("cannot find the program {}", name.display()), help)
+        })?;
+        Ok(Self { path })
+    }
+
+    pub fn command(&self) -> Command {
+        Command::new(&self.path)
+    }
+
+    /// Runs Helm to ask.
+    pub fn major(&self) -> Result<Major> {
+        let version = self.ask(&["version", "--template", "{{.Version}}"])?;
+        match version.trim_start_matches('v').split('.').next() {
+            Some("3") => Ok(Major::V3),
+            Some("4") => Ok(Major::V4),
+            _ => {
+                let what = format!("{} is version {version:?}", self.path.display());
+                Err(Problem::failure(what, "use Helm 3 or 4; HELM_BIN says which to run").into())
+            }
+        }
+    }
+
+    /// What a short Helm command prints.
+    pub(super) fn ask(&self, args: &[&str]) -> Result<String> {
+        let name = self.path.display();
+        let output = self.command().args(args).stdin(Stdio::null()).output();
+        let output = output.with_context(|| format!("cannot run {name}"))?;
+        if !output.status.success() {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            let what = format!("`{name} {}` failed: {}", args.join(" "), stderr.trim());
+            return Err(Problem::failure(what, "repair the Helm installation").into());
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+}

@@ -1,0 +1,230 @@
+//! One document of a stream: its text, where it stands, and the objects in it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::split::{self, Piece};
+use super::yaml::{self, Cause, Fault};
+use super::{Object, peek};
+use crate::problem::Problem;
+
+/// The comment that tells a held document from the chart's own. Releases store it, so it is fixed.
+const HELD_MARK: &str = "# holdfast: held";
+const SOURCE_MARK: &str = "# Source: ";
+
+/// A text with the name that errors call it by. Clones share the text.
+#[derive(Clone, Debug)]
+pub struct Source(Arc<(String, String)>);
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self(Arc::new((name.into(), text.into())))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.0
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0.1
+    }
+
+    /// Every document that has content.
+    pub fn documents(&self) -> impl Iterator<Item = Document> {
+        let pieces = split::pieces(self.text().as_bytes());
+        pieces.into_iter().map(|piece| Document { source: self.clone(), piece })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    source: Source,
+    piece: Piece,
+}
+
+/// An object and the document that it came from.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub object: Object,
+    pub document: Document,
+    /// Where the object is in the document, as a JSON pointer: empty, or `/items/3` in a list.
+    /// `None` for one of several JSON values that share a document.
+    pub pointer: Option<String>,
+}
+
+impl Document {
+    pub fn text(&self) -> &str {
+        &self.source.text()[self.range()]
+    }
+
+    /// Its bytes within the stream.
+    pub fn range(&self) -> Range<usize> {
+        self.piece.range.clone()
+    }
+
+    /// The line of the stream on which [`Self::text`] starts, from 1.
+    pub fn line(&self) -> usize {
+        self.piece.line
+    }
+
+    pub(super) fn follows_end_marker(&self) -> bool {
+        self.piece.follows_end_marker
+    }
+
+    /// The template file that Helm says it came from.
+    pub fn template_file(&self) -> Option<&str> {
+        self.leading_comments().filter_map(|line| line.strip_prefix(SOURCE_MARK)).last()
+    }
+
+    /// holdfast appended it to a render.
+    pub fn is_held(&self) -> bool {
+        self.leading_comments().any(|line| line == HELD_MARK)
+    }
+
+    fn leading_comments(&self) -> impl Iterator<Item = &str> {
+        let lines = self.text().lines().map(str::trim);
+        lines.take_while(|line| line.is_empty() || line.starts_with('#'))
+    }
+
+    /// An error at `line` of this document, from 1.
+    pub fn problem(&self, line: usize, what: &str, help: impl Into<String>) -> Problem {
+        let (name, number) = (self.source.name(), self.piece.number);
+        let file = self.template_file().map(|file| format!(" ({file})")).unwrap_or_default();
+        let line = self.line() + line.min(self.text().lines().count()).saturating_sub(1);
+        Problem::failure(format!("{name}, document {number}{file}, line {line}: {what}"), help)
+    }
+
+    fn unreadable(&self, fault: &Fault) -> Problem {
+        self.problem(fault.line, &fault.what, fault.help())
+    }
+
+    pub(super) fn check_limits(&self) -> Result<()> {
+        match yaml::parse::<Value>(self.text()) {
+            Err(fault) if fault.cause == Cause::PastLimit => Err(self.unreadable(&fault).into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Its value; several, where JSON values follow one another as `jq` prints them.
+    pub fn values(&self) -> Result<Vec<Value>> {
+        if self.text().trim_start().starts_with('{') {
+            let json = serde_json::Deserializer::from_str(self.text()).into_iter();
+            if let Ok(values) = json.collect() {
+                return Ok(values);
+            }
+        }
+        Ok(vec![yaml::parse(self.text()).map_err(|fault| self.unreadable(&fault))?])
+    }
+
+    /// Its objects, with lists opened. Those that name no namespace are in `namespace`.
+    pub fn entries(&self, namespace: &str) -> Result<Vec<Entry>> {
+        let values = self.values()?;
+        let pointer = (values.len() == 1).then(String::new);
+        let mut entries = Vec::new();
+        for value in values {
+            self.collect(value, pointer.clone(), namespace, &mut entries)?;
+        }
+        Ok(entries)
+    }
+
+    pub(super) fn headers(&self, namespace: &str) -> Result<Vec<Entry>> {
+        let header = peek::header(self.text()).and_then(|text| yaml::parse(&text).ok());
+        match header.and_then(|body| Object::new(body, namespace)) {
+            Some(object) => Ok(vec![self.entry(object, Some(String::new()))]),
+            None => self.entries(namespace),
+        }
+    }
+
+    fn entry(&self, object: Object, pointer: Option<String>) -> Entry {
+        Entry { object, document: self.clone(), pointer }
+    }
+
+    fn collect(
+        &self,
+        mut value: Value,
+        pointer: Option<String>,
+        namespace: &str,
+        entries: &mut Vec<Entry>,
+    ) -> Result<()> {
+        if value.is_null() || value.as_object().is_some_and(|map| map.is_empty()) {
+            return Ok(());
+        }
+        let list_of = value["kind"].as_str().and_then(|kind| kind.strip_suffix("List"));
+        let list_of = list_of.map(str::to_owned);
+        let items = match value.get_mut("items") {
+            Some(Value::Array(items)) => std::mem::take(items),
+            Some(Value::Null) if list_of.is_some() => Vec::new(),
+
+            _ => {
+                let object = Object::new(value, namespace).ok_or_else(|| {
+                    let help = "give it an apiVersion and a kind, or remove it";
+                    let line = self.leading_comments().count() + 1;
+                    self.problem(line, "this is not a Kubernetes object", help)
+                })?;
+                entries.push(self.entry(object, pointer));
+                return Ok(());
+            }
+        };
+        for (index, mut item) in items.into_iter().enumerate() {
+            // The items of a typed list, such as a SecretList, leave their type to the list.
+            if let (Some(kind), Some(fields)) = (&list_of, item.as_object_mut())
+                && !kind.is_empty()
+            {
+                fields.entry("kind").or_insert_with(|| kind.as_str().into());
+                fields.entry("apiVersion").or_insert_with(|| value["apiVersion"].clone());
+            }
+            let pointer = pointer.as_ref().map(|list| format!("{list}/items/{index}"));
+            self.collect(item, pointer, namespace, entries)?;
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    /// The object has the document to itself.
+    pub fn is_alone(&self) -> bool {
+        self.pointer.as_deref() == Some("")
+    }
+
+    /// The whole object, where [`super::Manifest::headers`] may have read only its metadata.
+    pub fn whole(&self) -> Result<Object> {
+        if !self.is_alone() {
+            return Ok(self.object.clone());
+        }
+        let body = self.document.values()?.pop().unwrap_or_default();
+        Ok(Object { id: self.object.id.clone(), body })
+    }
+
+    /// The object as its document wrote it, marked as held and ready to append to a stream.
+    pub fn held_text(&self) -> Result<String> {
+        if !self.is_alone() {
+            return self.object.held_text();
+        }
+        // Helm 4 adds a `# Source:` line each time round; dropping them keeps the bytes stable.
+        let leading = self.document.leading_comments().count();
+        let lines = self.document.text().split_inclusive('\n').enumerate();
+        let text: String = lines
+            .filter(|(index, line)| {
+                let line = line.trim();
+                *index >= leading
+                    || !(line.is_empty() || line == HELD_MARK || line.starts_with(SOURCE_MARK))
+            })
+            .map(|(_, line)| line)
+            .collect();
+        Ok(marked(&text))
+    }
+}
+
+impl Object {
+    /// The object written anew, marked as held and ready to append to a stream.
+    pub fn held_text(&self) -> Result<String> {
+        Ok(marked(&yaml::write(&self.body)?))
+    }
+}
+
+fn marked(text: &str) -> String {
+    format!("---\n{HELD_MARK}\n{text}{}", if text.ends_with('\n') { "" } else { "\n" })
+}

@@ -1,0 +1,82 @@
+//! YAML streams as documents that keep their bytes and positions, and the objects in them.
+
+mod document;
+mod object;
+mod peek;
+mod split;
+pub mod yaml;
+
+use anyhow::Result;
+
+pub use document::{Document, Entry, Source};
+pub use object::{GroupKind, Object, ObjectId};
+pub use split::position_after;
+
+/// The most that holdfast reads from one input, after decompression.
+pub const MAX_BYTES: usize = 256 << 20;
+
+/// A stream of documents, read as Helm reads it. A document is parsed only when it is asked for.
+pub struct Manifest {
+    documents: Vec<(Document, Contents)>,
+    namespace: String,
+}
+
+enum Contents {
+    /// One object of this kind, not parsed yet.
+    Unread(GroupKind),
+    Read(Vec<Entry>),
+}
+
+impl Manifest {
+    /// Objects that name no namespace are in `namespace`.
+    pub fn read(source: &Source, namespace: &str) -> Result<Self> {
+        let mut documents = Vec::new();
+        // Helm cuts a stream at `---` alone, and reads the first document of each piece.
+        for document in source.documents().filter(|document| !document.follows_end_marker()) {
+            let contents = match peek::kind(document.text()) {
+                Some(kind) => {
+                    if peek::may_pass_limits(document.text()) {
+                        document.check_limits()?;
+                    }
+                    Contents::Unread(kind)
+                }
+                None => Contents::Read(document.entries(namespace)?),
+            };
+            documents.push((document, contents));
+        }
+        Ok(Self { documents, namespace: namespace.to_owned() })
+    }
+
+    /// The objects of the wanted kinds.
+    pub fn entries(&self, wanted: impl Fn(&GroupKind) -> bool) -> Result<Vec<Entry>> {
+        self.select(wanted, Document::entries)
+    }
+
+    /// Like [`Self::entries`], but an object may come with its metadata alone.
+    pub fn headers(&self, wanted: impl Fn(&GroupKind) -> bool) -> Result<Vec<Entry>> {
+        self.select(wanted, Document::headers)
+    }
+
+    fn select(
+        &self,
+        wanted: impl Fn(&GroupKind) -> bool,
+        parse: impl Fn(&Document, &str) -> Result<Vec<Entry>>,
+    ) -> Result<Vec<Entry>> {
+        let mut found = Vec::new();
+        for (document, contents) in &self.documents {
+            match contents {
+                Contents::Unread(kind) if wanted(kind) => {
+                    found.extend(parse(document, &self.namespace)?);
+                }
+                Contents::Unread(_) => {}
+                Contents::Read(entries) => {
+                    found.extend(entries.iter().filter(|e| wanted(&e.object.id.kind)).cloned());
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+#[cfg(test)]
+mod tests;

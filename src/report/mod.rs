@@ -1,0 +1,21 @@
+//! What the user reads: tables, diagnostics, JSON, SARIF and diffs.
+
+pub mod diff;
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+
+/// Writes to stdout, with colour only where it is wanted. A reader that has left is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to stdout"),
+    }
+}
+
+/// Writes to stderr, where a failure leaves nobody to tell.
+pub fn tell(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
