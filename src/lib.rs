@@ -3,6 +3,8 @@
 //! The command line is the interface; this library exposes only its entry point.
 
 mod cli;
+mod cluster;
+mod commands;
 mod config;
 mod helm;
 mod input;
@@ -10,6 +12,7 @@ mod manifest;
 mod problem;
 mod refs;
 mod report;
+mod retention;
 
 pub use cli::run;
 

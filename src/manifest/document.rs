@@ -121,7 +121,11 @@ impl Document {
 
     /// Its objects, with lists opened. Those that name no namespace are in `namespace`.
     pub fn entries(&self, namespace: &str) -> Result<Vec<Entry>> {
-        let values = self.values()?;
+        self.entries_of(self.values()?, namespace)
+    }
+
+    /// [`Self::entries`], for a caller that has read the values already.
+    pub fn entries_of(&self, values: Vec<Value>, namespace: &str) -> Result<Vec<Entry>> {
         let pointer = (values.len() == 1).then(String::new);
         let mut entries = Vec::new();
         for value in values {

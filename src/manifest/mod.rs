@@ -1,6 +1,7 @@
 //! YAML streams as documents that keep their bytes and positions, and the objects in them.
 
 mod document;
+pub mod edit;
 mod object;
 mod peek;
 mod split;
@@ -75,6 +76,14 @@ impl Manifest {
             }
         }
         Ok(found)
+    }
+}
+
+/// A key as a segment of a JSON pointer.
+pub fn pointer_segment(key: &str) -> std::borrow::Cow<'_, str> {
+    match key.contains(['~', '/']) {
+        true => key.replace('~', "~0").replace('/', "~1").into(),
+        false => key.into(),
     }
 }
 

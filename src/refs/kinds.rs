@@ -10,7 +10,7 @@ use crate::manifest::GroupKind;
 pub const CORE_GROUP: &str = "cluster.x-k8s.io";
 
 /// `Kind`, which matches in any group, or `Kind.group`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "String")]
 pub struct KindPattern {
     pub kind: String,
@@ -18,6 +18,10 @@ pub struct KindPattern {
 }
 
 impl KindPattern {
+    pub fn exactly(kind: &GroupKind) -> Self {
+        Self { kind: kind.kind.clone(), group: Some(kind.group.clone()) }
+    }
+
     pub fn matches(&self, kind: &GroupKind) -> bool {
         self.kind == kind.kind && self.group.as_ref().is_none_or(|group| *group == kind.group)
     }
@@ -103,10 +107,13 @@ impl Rules {
 
     /// Its `spec` is searched for references. Templates are holders too.
     pub fn is_holder(&self, kind: &GroupKind) -> bool {
+        Self::is_capi_group(&kind.group) || self.added_holders().any(|added| added.matches(kind))
+    }
+
+    /// The holder kinds that the config adds.
+    pub fn added_holders(&self) -> impl Iterator<Item = &KindPattern> {
         let paths = self.paths.iter().map(|rule| &rule.holder);
-        Self::is_capi_group(&kind.group)
-            || (self.template_kinds.iter().chain(&self.holder_kinds).chain(paths))
-                .any(|pattern| pattern.matches(kind))
+        self.template_kinds.iter().chain(&self.holder_kinds).chain(paths)
     }
 
     pub fn role(&self, kind: &GroupKind) -> Role {

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::KindPattern;
+use crate::manifest::pointer_segment;
 
 /// In objects of kind `holder`, the value at `path` names an object of `kind`.
 #[derive(Clone, Debug, Deserialize)]
@@ -37,7 +38,7 @@ impl SpecPath {
     pub(super) fn find<'a>(&self, spec: &'a Value) -> Vec<(String, &'a Value)> {
         self.0.iter().fold(vec![("/spec".to_owned(), spec)], |level, key| {
             let open = |(pointer, value): (String, &'a Value)| {
-                let pointer = format!("{pointer}/{}", escape(key));
+                let pointer = format!("{pointer}/{}", pointer_segment(key));
                 match value.get(key) {
                     Some(Value::Array(items)) => {
                         let items = items.iter().enumerate();
@@ -49,13 +50,5 @@ impl SpecPath {
             };
             level.into_iter().flat_map(open).collect()
         })
-    }
-}
-
-/// A key as a segment of a JSON pointer.
-pub(super) fn escape(key: &str) -> std::borrow::Cow<'_, str> {
-    match key.contains(['~', '/']) {
-        true => key.replace('~', "~0").replace('/', "~1").into(),
-        false => key.into(),
     }
 }

@@ -4,9 +4,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use super::path::escape;
 use super::{CORE_GROUP, KindPattern, Rules};
-use crate::manifest::{GroupKind, Object, ObjectId};
+use crate::manifest::{GroupKind, Object, ObjectId, pointer_segment};
 
 const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
 const CLONED_FROM_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
@@ -102,7 +101,7 @@ impl Search<'_> {
                 }
                 for (key, field) in map {
                     self.pointer.push('/');
-                    self.pointer.push_str(&escape(key));
+                    self.pointer.push_str(&pointer_segment(key));
                     self.visit(key, field);
                     self.pointer.truncate(length);
                 }

@@ -1,6 +1,8 @@
 //! What the user reads: tables, diagnostics, JSON, SARIF and diffs.
 
+pub mod account;
 pub mod diff;
+pub mod templates;
 
 use std::io::{self, Write};
 

@@ -1,0 +1,241 @@
+//! Lists, reads and writes objects on an API server.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use http::{Method, StatusCode};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use super::catalog::{Discovery, base_path};
+use super::transport::{Call, Transport, status_of};
+use super::{Catalog, Detail, Listing, Resource, Scope, concurrently};
+use crate::manifest::{Object, ObjectId};
+use crate::refs::{KindPattern, Rules};
+use crate::retention::{Live, WireObject};
+
+const PAGE_SIZE: &str = "500";
+/// Up to this many objects of a kind are read one by one, and more as one list.
+const SINGLE_READS: usize = 4;
+const METADATA_ONLY: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+pub struct Api {
+    transport: Transport,
+    discovery: Mutex<Option<Discovery>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deletion {
+    /// It is gone, or on its way behind a finalizer.
+    Done,
+    /// It has changed since it was read, and stays.
+    Changed,
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "T: DeserializeOwned")]
+struct Page<T> {
+    #[serde(default)]
+    metadata: PageMetadata,
+    /// Go writes an empty list as `null`. An answer without the field is no list at all.
+    #[serde(deserialize_with = "Option::deserialize")]
+    items: Option<Vec<T>>,
+}
+
+#[derive(Default, Deserialize)]
+struct PageMetadata {
+    #[serde(default, rename = "continue")]
+    next: String,
+}
+
+impl Api {
+    pub fn new(config: kube::Config, timeout: Duration) -> Result<Self> {
+        Ok(Self { transport: Transport::new(config, timeout)?, discovery: Mutex::default() })
+    }
+
+    pub(super) async fn discover(&self, wanted: &[&KindPattern]) -> Result<Catalog> {
+        let mut known = self.discovery.lock().await;
+        let discovery = match known.take() {
+            Some(discovery) => known.insert(discovery),
+            None => known.insert(Discovery::start(&self.transport).await?),
+        };
+        discovery.complete(&self.transport, wanted).await?;
+        Ok(discovery.catalog.clone())
+    }
+
+    /// Makes the next look ask again which kinds are served.
+    pub async fn forget_kinds(&self) {
+        *self.discovery.lock().await = None;
+    }
+
+    pub(super) async fn list(&self, listing: &Listing<'_>, rules: &Rules) -> Result<Vec<Live>> {
+        let live = |wire: WireObject| Some(Live::new(&listing.resource.kind, wire, rules));
+        self.pages(listing, listing.resource.preferred(), live).await
+    }
+
+    pub(super) async fn objects(
+        &self,
+        resource: &Resource,
+        version: &str,
+        namespace: &str,
+        names: &BTreeSet<&str>,
+    ) -> Result<Vec<Object>> {
+        // Listing Secrets or ConfigMaps whole would read other people's.
+        if names.len() <= SINGLE_READS || resource.kind.group.is_empty() {
+            let read = names.iter().map(async |name| {
+                let (namespace, kind) = (namespace.to_owned(), resource.kind.clone());
+                self.get(resource, version, &ObjectId { namespace, kind, name: (*name).to_owned() })
+                    .await
+            });
+            return Ok(concurrently(read).await?.into_iter().flatten().collect());
+        }
+        let listing = Listing::new(resource, &resource.scope_in(namespace), Detail::References);
+        let wanted = |mut body: Value| {
+            names.get(body["metadata"]["name"].as_str()?)?;
+            // The items of a built-in kind's list leave their type to the list.
+            body["apiVersion"] = json!(version);
+            body["kind"] = json!(resource.kind.kind);
+            slim(body, namespace)
+        };
+        self.pages(&listing, version, wanted).await
+    }
+
+    pub(super) async fn get(
+        &self,
+        resource: &Resource,
+        version: &str,
+        id: &ObjectId,
+    ) -> Result<Option<Object>> {
+        match self.transport.json(&call_on("get", resource, version, id)).await {
+            Err(error) if status_of(&error) == Some(StatusCode::NOT_FOUND) => Ok(None),
+            body => slim(body?, &id.namespace)
+                .map(Some)
+                .with_context(|| format!("the answer for {id} is no object")),
+        }
+    }
+
+    /// Deletes the object only if it still has this uid, and this resourceVersion if one is given.
+    pub async fn delete(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        uid: &str,
+        version: Option<&str>,
+    ) -> Result<Deletion> {
+        let options = json!({
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            "propagationPolicy": "Background",
+            "preconditions": {"uid": uid, "resourceVersion": version},
+        });
+        let call = call_on("delete", resource, resource.preferred(), id);
+        match self.transport.json::<IgnoredAny>(&call.sending(Method::DELETE, &options)).await {
+            Ok(_) => Ok(Deletion::Done),
+            Err(error) => match status_of(&error) {
+                Some(StatusCode::NOT_FOUND) => Ok(Deletion::Done),
+                Some(StatusCode::CONFLICT) => Ok(Deletion::Changed),
+                _ => Err(error),
+            },
+        }
+    }
+
+    /// One that is already there is no error: a retry, or another run, may have made it.
+    pub async fn create(&self, resource: &Resource, object: &Object) -> Result<()> {
+        let scope = resource.scope_in(&object.id.namespace);
+        let path = collection_path(resource, object.api_version(), &scope);
+        let call = Call::get(path, "create", format!("{} {scope}", resource.name()));
+        match self.transport.json::<IgnoredAny>(&call.sending(Method::POST, &object.body)).await {
+            Err(error) if status_of(&error) != Some(StatusCode::CONFLICT) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Replaces the object only if it still has the resourceVersion in `object`.
+    pub async fn replace(&self, resource: &Resource, object: &Object) -> Result<()> {
+        let call = call_on("update", resource, object.api_version(), &object.id);
+        self.transport.json::<IgnoredAny>(&call.sending(Method::PUT, &object.body)).await.map(drop)
+    }
+
+    async fn pages<W: DeserializeOwned, T>(
+        &self,
+        listing: &Listing<'_>,
+        version: &str,
+        keep: impl Fn(W) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let (mut found, mut next, mut restarts) = (Vec::new(), String::new(), 0);
+        loop {
+            match self.transport.json::<Page<W>>(&list_call(listing, version, &next)).await {
+                Ok(page) => {
+                    found.extend(page.items.into_iter().flatten().filter_map(&keep));
+                    if page.metadata.next.is_empty() {
+                        return Ok(found);
+                    }
+                    anyhow::ensure!(
+                        page.metadata.next != next,
+                        "the list of {} does not advance",
+                        listing.resource.name()
+                    );
+                    next = page.metadata.next;
+                }
+                // An expired page token: the pages so far and the rest are not one list.
+                Err(error) if status_of(&error) == Some(StatusCode::GONE) && restarts < 2 => {
+                    (found, next, restarts) = (Vec::new(), String::new(), restarts + 1);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+/// Without `managedFields`, which is most of a small object and which a write may leave out.
+fn slim(mut body: Value, namespace: &str) -> Option<Object> {
+    body.get_mut("metadata")?.as_object_mut()?.remove("managedFields");
+    Object::new(body, namespace)
+}
+
+fn list_call(listing: &Listing, version: &str, next: &str) -> Call {
+    let Listing { resource, scope, .. } = listing;
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.append_pair("limit", PAGE_SIZE);
+    match listing.selector {
+        Some(selector) => query.append_pair("labelSelector", selector),
+        None if resource.kind.is("", "Secret") => {
+            query.append_pair("fieldSelector", "type!=helm.sh/release.v1")
+        }
+        None if resource.kind.is("", "ConfigMap") => {
+            query.append_pair("labelSelector", "owner!=helm")
+        }
+        None => &mut query,
+    };
+    if !next.is_empty() {
+        query.append_pair("continue", next);
+    }
+    let path = format!("{}?{}", collection_path(resource, version, scope), query.finish());
+    let call = Call::get(path, "list", format!("{} {scope}", resource.name()));
+    match listing.detail {
+        Detail::Metadata => call.accepting(METADATA_ONLY),
+        Detail::References => call,
+    }
+}
+
+fn call_on(verb: &'static str, resource: &Resource, version: &str, id: &ObjectId) -> Call {
+    let scope = resource.scope_in(&id.namespace);
+    let path = format!("{}/{}", collection_path(resource, version, &scope), segment(&id.name));
+    Call::get(path, verb, format!("{} {:?} {scope}", resource.name(), id.name))
+}
+
+fn collection_path(resource: &Resource, version: &str, scope: &Scope) -> String {
+    let (base, plural) = (base_path(version), &resource.plural);
+    match scope {
+        Scope::Namespace(namespace) => format!("{base}/namespaces/{}/{plural}", segment(namespace)),
+        Scope::Everywhere => format!("{base}/{plural}"),
+    }
+}
+
+fn segment(name: &str) -> String {
+    form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20")
+}

@@ -1,0 +1,173 @@
+//! Live objects, from an API server or from a snapshot file that stands in for one.
+
+mod api;
+mod catalog;
+mod client_config;
+mod connection;
+mod snapshot;
+mod transport;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use anyhow::Result;
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+pub use api::{Api, Deletion};
+pub use catalog::{Catalog, Resource};
+pub use connection::{Connection, Environment, Target, is_go_true};
+pub use snapshot::Snapshot;
+pub use transport::is_denied;
+
+use crate::manifest::{Object, ObjectId};
+use crate::refs::{KindPattern, Rules};
+use crate::retention::Live;
+
+/// How many requests are under way at once.
+const CONCURRENCY: usize = 16;
+
+pub enum Cluster {
+    Api(Box<Api>),
+    Snapshot(Snapshot),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Namespace(String),
+    Everywhere,
+}
+
+impl Scope {
+    pub fn contains(&self, namespace: &str) -> bool {
+        match self {
+            Self::Namespace(name) => name == namespace,
+            Self::Everywhere => true,
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Namespace(name) => write!(f, "in namespace {name}"),
+            Self::Everywhere => f.write_str("in all namespaces"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    Metadata,
+    References,
+}
+
+/// One list to read.
+#[derive(Clone, Debug)]
+pub struct Listing<'a> {
+    pub resource: &'a Resource,
+    pub scope: Scope,
+    pub detail: Detail,
+    /// A label selector. A snapshot ignores it. Without one, Helm's records are left out.
+    pub selector: Option<&'a str>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(resource: &'a Resource, scope: &Scope, detail: Detail) -> Self {
+        let scope = if resource.namespaced { scope.clone() } else { Scope::Everywhere };
+        Self { resource, scope, detail, selector: None }
+    }
+
+    /// The metadata of the objects that are of `id`'s kind and namespace.
+    pub fn around(resource: &'a Resource, id: &ObjectId) -> Self {
+        Self::new(resource, &resource.scope_in(&id.namespace), Detail::Metadata)
+    }
+
+    pub fn selecting(self, selector: &'a str) -> Self {
+        Self { selector: Some(selector), ..self }
+    }
+}
+
+impl Cluster {
+    /// The served kinds: for certain those of Cluster API, of the config, and in `also`.
+    pub async fn catalog(&self, rules: &Rules, also: &[KindPattern]) -> Result<Catalog> {
+        match self {
+            Self::Api(api) => {
+                let wanted: Vec<_> = rules.added_holders().chain(also).collect();
+                api.discover(&wanted).await
+            }
+            Self::Snapshot(snapshot) => Ok(snapshot.catalog()),
+        }
+    }
+
+    /// Reads the lists side by side, each once, and fails unless every one was read to its end.
+    pub async fn list(&self, listings: Vec<Listing<'_>>, rules: &Rules) -> Result<Vec<Live>> {
+        let mut distinct = BTreeMap::new();
+        for listing in listings {
+            let key = (&listing.resource.kind, listing.scope.clone(), listing.selector);
+            let chosen = distinct.entry(key).or_insert_with(|| listing.clone());
+            chosen.detail = chosen.detail.max(listing.detail);
+        }
+        let lists = concurrently(distinct.values().map(async |listing| match self {
+            Self::Api(api) => api.list(listing, rules).await,
+            Self::Snapshot(snapshot) => Ok(snapshot.list(listing)),
+        }));
+        Ok(lists.await?.into_iter().flatten().collect())
+    }
+
+    /// The whole objects, each in the API version asked for if that is served. One that is not
+    /// there is left out.
+    pub async fn objects<'a>(
+        &self,
+        catalog: &Catalog,
+        wanted: impl Iterator<Item = (&'a ObjectId, Option<&'a str>)>,
+    ) -> Result<BTreeMap<ObjectId, Object>> {
+        let mut batches: BTreeMap<_, (_, BTreeSet<_>)> = BTreeMap::new();
+        for (id, version) in wanted {
+            let Some(resource) = catalog.get(&id.kind) else { continue };
+            let version = version.filter(|version| resource.serves(version));
+            let key = (&id.kind, &id.namespace, version.unwrap_or(resource.preferred()));
+            batches.entry(key).or_insert((resource, BTreeSet::new())).1.insert(id.name.as_str());
+        }
+        let read =
+            batches.iter().map(async |((_, namespace, version), (resource, names))| match self {
+                Self::Api(api) => api.objects(resource, version, namespace, names).await,
+                Self::Snapshot(snapshot) => Ok(snapshot.objects(resource, namespace, names)),
+            });
+        let objects = concurrently(read).await?.into_iter().flatten();
+        Ok(objects.map(|object| (object.id.clone(), object)).collect())
+    }
+
+    pub async fn object(&self, resource: &Resource, id: &ObjectId) -> Result<Option<Object>> {
+        match self {
+            Self::Api(api) => api.get(resource, resource.preferred(), id).await,
+            Self::Snapshot(snapshot) => Ok(snapshot.object(id).cloned()),
+        }
+    }
+
+    /// The API server, for writing.
+    pub fn api(&self) -> Result<&Api> {
+        match self {
+            Self::Api(api) => Ok(api),
+            Self::Snapshot(_) => anyhow::bail!("a snapshot cannot be changed"),
+        }
+    }
+}
+
+/// The results in order, or the first error as soon as there is one.
+pub async fn concurrently<T>(
+    jobs: impl Iterator<Item = impl Future<Output = Result<T>>>,
+) -> Result<Vec<T>> {
+    let numbered = jobs.enumerate().map(async |(index, job)| anyhow::Ok((index, job.await?)));
+    let done: BTreeMap<_, _> =
+        stream::iter(numbered).buffer_unordered(CONCURRENCY).try_collect().await?;
+    Ok(done.into_values().collect())
+}
+
+/// Runs the I/O of one command.
+pub fn block_on<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(job);
+    // A name look-up that hangs must not keep the process from ending.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,94 @@
+//! `--live FILE`: what `kubectl get` printed, standing in for the cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Catalog, Listing, Resource};
+use crate::manifest::{Object, ObjectId, Source};
+use crate::refs::Rules;
+use crate::retention::{Live, ReleaseId, WireObject};
+
+pub struct Snapshot {
+    objects: BTreeMap<ObjectId, (Object, Live)>,
+}
+
+impl Snapshot {
+    /// Objects that name no namespace are in `namespace`.
+    pub fn read(source: &Source, namespace: &str, rules: &Rules) -> Result<Self> {
+        let mut objects = BTreeMap::new();
+        for document in source.documents() {
+            let again = "save it again with `kubectl get … -o yaml`";
+            let values = document.values()?;
+            let has_more = |list: &Value| {
+                list["metadata"]["continue"].as_str().is_some_and(|next| !next.is_empty())
+            };
+            if values.iter().any(has_more) {
+                return Err(document.problem(1, "this list is one page of several", again).into());
+            }
+            for entry in document.entries_of(values, namespace)? {
+                let object = entry.object;
+                let wire = WireObject::deserialize(&object.body)
+                    .ok()
+                    .filter(|_| !object.id.name.is_empty());
+                let wire = wire.ok_or_else(|| {
+                    document.problem(1, &format!("{} has no valid metadata", object.id), again)
+                })?;
+                let live =
+                    Live::new(&object.id.kind, wire.in_namespace(&object.id.namespace), rules);
+                objects.insert(object.id.clone(), (object, live));
+            }
+        }
+        Ok(Self { objects })
+    }
+
+    /// The releases that its objects' annotations and Helm's records name.
+    pub fn releases(&self) -> BTreeSet<ReleaseId> {
+        let recorded = |live: &Live| {
+            let name =
+                live.labels.get("name").filter(|_| live.labels.get("owner") == Some("helm"))?;
+            Some(ReleaseId { namespace: live.id.namespace.clone(), name: name.to_owned() })
+        };
+        self.objects
+            .values()
+            .filter_map(|(_, live)| live.release().or_else(|| recorded(live)))
+            .collect()
+    }
+
+    pub(super) fn catalog(&self) -> Catalog {
+        let mut catalog = Catalog::default();
+        for (object, _) in self.objects.values() {
+            let kind = &object.id.kind.kind;
+            catalog.add(Resource::new(object.api_version(), kind, &kind.to_lowercase(), true));
+        }
+        catalog
+    }
+
+    pub(super) fn list(&self, listing: &Listing) -> Vec<Live> {
+        let lives = self.objects.values().map(|(_, live)| live);
+        let listed = |id: &ObjectId| {
+            id.kind == listing.resource.kind && listing.scope.contains(&id.namespace)
+        };
+        lives.filter(|live| listed(&live.id)).cloned().collect()
+    }
+
+    pub(super) fn object(&self, id: &ObjectId) -> Option<&Object> {
+        self.objects.get(id).map(|(object, _)| object)
+    }
+
+    pub(super) fn objects(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        names: &BTreeSet<&str>,
+    ) -> Vec<Object> {
+        let id = |name: &&str| ObjectId {
+            namespace: namespace.to_owned(),
+            kind: resource.kind.clone(),
+            name: (*name).to_owned(),
+        };
+        names.iter().filter_map(|name| self.object(&id(name)).cloned()).collect()
+    }
+}

@@ -1,0 +1,45 @@
+//! How a wrapper and the post-renderer that its Helm starts speak: two files in a private folder.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::helm::Major;
+use crate::helm::post_renderer::Program;
+use crate::problem::Problem;
+use crate::report::account::Account;
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub major: Major,
+    /// The user's own post-renderer, which runs first.
+    pub before: Option<Program>,
+    pub describe_changes: bool,
+}
+
+pub type Outcome = Result<Account, Problem>;
+
+impl Order {
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        fs::write(folder.join("order.json"), serde_json::to_vec(self)?)
+            .context("cannot write to the temporary folder")
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let bytes =
+            fs::read(folder.join("order.json")).context("cannot read the wrapper's order")?;
+        Ok(serde_json::from_slice(&bytes)?)
+    }
+}
+
+pub fn write_outcome(folder: &Path, outcome: &Outcome) -> Result<()> {
+    fs::write(folder.join("outcome.json"), serde_json::to_vec(outcome)?)
+        .context("cannot report to the wrapper")
+}
+
+/// `None` if Helm stopped before it ran the post-renderer.
+pub fn read_outcome(folder: &Path) -> Option<Outcome> {
+    serde_json::from_slice(&fs::read(folder.join("outcome.json")).ok()?).ok()
+}

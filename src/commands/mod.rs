@@ -1,0 +1,31 @@
+//! What each command does: read, decide, write.
+
+pub mod diff;
+pub mod handoff;
+mod held;
+mod holders;
+mod plan;
+pub mod post_render;
+pub mod prune;
+mod recovery;
+pub mod restore;
+pub mod rollback;
+pub mod survey;
+pub mod upgrade;
+mod wrapper;
+
+use std::time::Duration;
+
+pub use wrapper::Wrapper;
+
+use crate::refs::Rules;
+
+/// What the flags and the config say about holding.
+#[derive(Clone)]
+pub struct Settings {
+    pub rules: Rules,
+    pub allow_drop_all: bool,
+    pub hold_all: bool,
+    pub hash_names: bool,
+    pub request_timeout: Duration,
+}

@@ -1,0 +1,97 @@
+//! Finds the Helm that started this post-renderer. Helm passes it neither the release nor the
+//! cluster, so its own command line is the only source of both.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+use super::CommandLine;
+use crate::cluster::Environment;
+
+const MAX_GENERATIONS: usize = 64;
+
+pub struct Ancestor {
+    pub line: CommandLine,
+    /// Helm's own: a script between it and holdfast may have changed ours.
+    pub environment: Environment,
+}
+
+pub fn nearest() -> Option<Ancestor> {
+    let mut system = System::new().ok()?;
+    let mut pid = sysinfo::Pid::from_u32(std::os::unix::process::parent_id());
+    let details = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cmd(UpdateKind::Always)
+        .with_exe(UpdateKind::Always)
+        .with_environ(UpdateKind::Always)
+        .with_cwd(UpdateKind::Always);
+    for _ in 0..MAX_GENERATIONS {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, details);
+        let process = system.process(pid)?;
+        let mut names = process.cmd().first().map(Path::new).into_iter().chain(process.exe());
+        if names.any(is_helm) {
+            let args = exact_args(process).into_iter().skip(1);
+            let line = CommandLine::parse(args.map(|arg| arg.to_string_lossy().into_owned()));
+            return Some(Ancestor { line, environment: environment(process) });
+        }
+        pid = process.parent()?;
+    }
+    None
+}
+
+/// On Linux sysinfo drops empty arguments, and `--description ""` would then take the next word.
+fn exact_args(process: &Process) -> Vec<OsString> {
+    match std::fs::read(format!("/proc/{}/cmdline", process.pid())) {
+        Ok(bytes) => {
+            let args = bytes.strip_suffix(&[0]).unwrap_or(&bytes).split(|byte| *byte == 0);
+            args.map(|arg| OsStr::from_bytes(arg).to_owned()).collect()
+        }
+        Err(_) => process.cmd().to_vec(),
+    }
+}
+
+fn environment(process: &Process) -> Environment {
+    let mut environment = Environment::own();
+    if !process.environ().is_empty() {
+        let split = |pair: &OsString| {
+            let at = pair.as_bytes().iter().position(|byte| *byte == b'=')?;
+            let part = |bytes| OsStr::from_bytes(bytes).to_owned();
+            Some((part(&pair.as_bytes()[..at]), part(&pair.as_bytes()[at + 1..])))
+        };
+        environment.variables = process.environ().iter().filter_map(split).collect();
+    }
+    if let Some(folder) = process.cwd() {
+        folder.clone_into(&mut environment.folder);
+    }
+    environment
+}
+
+/// `helm`, `helm3`, `helm-v4.2.0` or `helm_linux_amd64`, but not `helmfile` or `helm-diff`.
+fn is_helm(program: &Path) -> bool {
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    name.strip_prefix("helm").is_some_and(|rest| {
+        let rest = rest.trim_start_matches(['-', '_', '.', '@']);
+        rest.is_empty()
+            || rest.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+            || ["linux", "darwin", "bin", "real", "wrapped"]
+                .iter()
+                .any(|word| rest.starts_with(word))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn helm_is_told_from_its_neighbours() {
+        for name in ["helm", "/usr/bin/helm3", "helm-v4.2.0", "helm_linux_amd64", "helm.bin"] {
+            assert!(is_helm(Path::new(name)), "{name}");
+        }
+        for name in ["helmfile", "helm-diff", "helm-holdfast", "helm-controller", "/opt/helm/sh"] {
+            assert!(!is_helm(Path::new(name)), "{name}");
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! One revision as Helm stores it: JSON, gzipped and in base64, in a Secret or a ConfigMap.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use serde::Deserialize;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::Status;
+use crate::manifest::{MAX_BYTES, Manifest, Object, Source};
+use crate::problem::Problem;
+
+pub struct Record {
+    pub manifest: Source,
+    /// The release's, which is not always the record's.
+    pub namespace: String,
+    pub status: Status,
+    /// The Secret or ConfigMap.
+    pub object: Object,
+}
+
+#[derive(Deserialize)]
+struct Release {
+    name: String,
+    /// Helm leaves an empty one out.
+    #[serde(default)]
+    manifest: String,
+    namespace: Option<String>,
+    #[serde(default)]
+    info: Info,
+}
+
+#[derive(Default, Deserialize)]
+struct Info {
+    #[serde(default)]
+    status: String,
+}
+
+impl Record {
+    pub fn decode(object: Object) -> Result<Self, Problem> {
+        let release: Release = serde_json::from_slice(&json(&object)?)
+            .map_err(|_| unreadable(&object, "it is not a Helm release"))?;
+        let name = format!("the manifest of release {} in {}", release.name, object.id);
+        Ok(Self {
+            manifest: Source::new(name, release.manifest),
+            namespace: release.namespace.unwrap_or_else(|| object.id.namespace.clone()),
+            status: Status::named(&release.info.status),
+            object,
+        })
+    }
+
+    pub fn read_manifest(&self) -> Result<Manifest> {
+        Manifest::read(&self.manifest, &self.namespace)
+    }
+
+    /// Its object with another manifest, and every other field as it was.
+    pub fn with_manifest(&self, manifest: &str) -> Result<Object> {
+        let mut fields: BTreeMap<String, Box<RawValue>> =
+            serde_json::from_slice(&json(&self.object)?)?;
+        fields.insert("manifest".to_owned(), to_raw_value(manifest)?);
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+        gzip.write_all(&serde_json::to_vec(&fields)?)?;
+        let mut payload = BASE64_STANDARD.encode(gzip.finish()?);
+        if self.object.id.kind.is("", "Secret") {
+            payload = BASE64_STANDARD.encode(payload);
+        }
+        Ok(self.with_payload(&payload))
+    }
+
+    pub fn payload(&self) -> &str {
+        self.object.body["data"]["release"].as_str().unwrap_or_default()
+    }
+
+    pub fn with_payload(&self, payload: &str) -> Object {
+        let mut object = self.object.clone();
+        if let Some(slot) = object.body.pointer_mut("/data/release") {
+            *slot = payload.into();
+        }
+        object
+    }
+}
+
+fn json(object: &Object) -> Result<Vec<u8>, Problem> {
+    let payload = object.body["data"]["release"].as_str();
+    let payload = payload.ok_or_else(|| unreadable(object, "it has no `release` data"))?;
+    let decode = |text: &[u8]| {
+        let text: Vec<_> =
+            text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+        BASE64_STANDARD.decode(text).map_err(|_| unreadable(object, "it is not base64"))
+    };
+    let mut bytes = decode(payload.as_bytes())?;
+    if object.id.kind.is("", "Secret") {
+        bytes = decode(&bytes)?;
+    }
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return Ok(bytes);
+    }
+    let mut json = Vec::new();
+    match GzDecoder::new(bytes.as_slice()).take(MAX_BYTES as u64 + 1).read_to_end(&mut json) {
+        Ok(length) if length <= MAX_BYTES => Ok(json),
+        Ok(_) => {
+            Err(unreadable(object, &format!("it unpacks to more than {} MiB", MAX_BYTES >> 20)))
+        }
+        Err(_) => Err(unreadable(object, "its gzip data is broken")),
+    }
+}
+
+fn unreadable(object: &Object, why: &str) -> Problem {
+    Problem::failure(
+        format!("cannot read the release record {} in {}: {why}", object.id, object.id.namespace),
+        "restore it from a backup; `helm history` shows whether Helm can read it",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn config_map(bytes: &[u8]) -> Object {
+        let data = json!({"release": BASE64_STANDARD.encode(bytes)});
+        Object::new(json!({"apiVersion": "v1", "kind": "ConfigMap", "data": data}), "ns").unwrap()
+    }
+
+    #[test]
+    fn new_manifest_leaves_the_other_fields_exact() {
+        let stored = br#"{"config":{"big":12345678901234567890123,"z":1.0,"a":"\u003c"},"manifest":"old","name":"r"}"#;
+        let changed = Record::decode(config_map(stored)).unwrap().with_manifest("new").unwrap();
+        let expected = String::from_utf8_lossy(stored).replace("old", "new");
+        assert_eq!(String::from_utf8(json(&changed).unwrap()).unwrap(), expected);
+    }
+
+    #[test]
+    fn broken_record_is_an_error_that_quotes_none_of_it() {
+        for bytes in [&b"\x1f\x8bhunter2"[..], br#"{"name": "r", "info": "hunter2"}"#, b"{}", b""] {
+            let report = Record::decode(config_map(bytes)).err().unwrap().report();
+            assert!(
+                report.contains("cannot read the release record") && !report.contains("hunter2")
+            );
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Runs Helm as if it had been started in holdfast's place: same output, signals and exit code.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::problem::Exit;
+
+/// While it exists, a signal does not end holdfast, which may have something to put back first.
+pub struct Relay(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    child: Option<Pid>,
+    /// It came while no child ran.
+    unanswered: Option<i32>,
+}
+
+impl Relay {
+    pub fn start() -> Result<Self> {
+        let wanted = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hangs_up().then_some(SIGHUP));
+        let mut signals = Signals::new(wanted).context("cannot listen for signals")?;
+        let state = Arc::new(Mutex::new(State::default()));
+        let shared = Self(Arc::clone(&state));
+        std::thread::spawn(move || {
+            for number in signals.forever() {
+                let mut state = shared.state();
+                match state.child.zip(Signal::from_named_raw(number)) {
+                    Some((child, signal)) => drop(kill_process(child, signal)),
+                    None => state.unanswered = Some(number),
+                }
+            }
+        });
+        Ok(Self(state))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How to end, if a signal has come that no child took.
+    pub fn interrupted(&self) -> Option<Exit> {
+        self.state().unanswered.map(Exit::Signal)
+    }
+
+    pub fn run(&self, command: &mut Command) -> Result<Exit> {
+        let mut state = self.state();
+        if let Some(signal) = state.unanswered {
+            return Ok(Exit::Signal(signal));
+        }
+        let mut child = command.spawn().context("cannot run Helm")?;
+        state.child = Some(Pid::from_child(&child));
+        drop(state);
+        let status = child.wait();
+        self.state().child = None;
+        let status = status.context("cannot wait for Helm")?;
+        Ok(match (status.code(), status.signal()) {
+            (Some(0), _) => Exit::Fine,
+            (Some(code), _) => Exit::Helm(code as u8),
+            (None, signal) => Exit::Signal(signal.unwrap_or(SIGTERM)),
+        })
+    }
+}
+
+/// False under `nohup`, and where that cannot be told: a handler would undo it for Helm too.
+fn hangs_up() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    ignored
+        .and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask & 1 == 0)
+}

@@ -1,0 +1,208 @@
+//! A live object, cut down to what decisions need, so that ten thousand of them stay small.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::ReleaseId;
+use crate::manifest::{GroupKind, ObjectId};
+use crate::refs::{Reference, Rules};
+
+#[derive(Clone, Debug)]
+pub struct Live {
+    /// Its namespace is empty if the kind has none.
+    pub id: ObjectId,
+    pub uid: String,
+    pub resource_version: String,
+    pub created: Option<Timestamp>,
+    pub terminating: bool,
+    pub finalizers: Vec<String>,
+    pub labels: Pairs,
+    pub annotations: Pairs,
+    pub owners: Vec<Owner>,
+    pub edits: Edits,
+    /// From its `spec`, if that was read, and from a clone's annotations.
+    pub references: Vec<Reference>,
+    pub replicas: Option<u64>,
+    pub paused: bool,
+}
+
+/// What an object's metadata tells about changes to its content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edits {
+    /// It is as Helm created it.
+    None,
+    /// Something other than Helm has written to it.
+    ByOthers,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Owner {
+    pub kind: String,
+    pub name: String,
+    pub controller: Option<bool>,
+}
+
+/// Labels or annotations. There are few, and a list takes far less memory than a map.
+#[derive(Clone, Debug, Default)]
+pub struct Pairs(Box<[(String, String)]>);
+
+impl Pairs {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+}
+
+impl<'de> Deserialize<'de> for Pairs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let map = Option::<BTreeMap<String, Value>>::deserialize(deserializer)?;
+        let pair = |(key, value)| match value {
+            Value::String(text) => (key, text),
+            other => (key, other.to_string()),
+        };
+        Ok(Self(map.unwrap_or_default().into_iter().map(pair).collect()))
+    }
+}
+
+/// An object as the API server sends it. Every other field is skipped undecoded.
+#[derive(Deserialize)]
+pub struct WireObject {
+    metadata: WireMetadata,
+    #[serde(default)]
+    spec: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireMetadata {
+    name: String,
+    namespace: String,
+    uid: String,
+    resource_version: Value,
+    generation: Option<u64>,
+    creation_timestamp: Option<String>,
+    deletion_timestamp: Option<IgnoredAny>,
+    finalizers: Option<Vec<String>>,
+    labels: Pairs,
+    annotations: Pairs,
+    owner_references: Option<Vec<Owner>>,
+    managed_fields: Option<Vec<Manager>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Manager {
+    manager: String,
+    fields_v1: BTreeMap<String, IgnoredAny>,
+}
+
+impl WireObject {
+    pub fn in_namespace(mut self, namespace: &str) -> Self {
+        namespace.clone_into(&mut self.metadata.namespace);
+        self
+    }
+}
+
+impl WireMetadata {
+    fn edits(&self) -> Edits {
+        let wrote_content = |manager: &&Manager| {
+            manager.fields_v1.keys().any(|field| field != "f:metadata" && field != "f:status")
+        };
+        let writers: Vec<_> = self.managed_fields.iter().flatten().filter(wrote_content).collect();
+        if writers.iter().any(|writer| writer.manager != "helm") {
+            Edits::ByOthers
+        } else if writers.is_empty() || self.generation.is_some_and(|generation| generation > 1) {
+            Edits::Unknown
+        } else {
+            Edits::None
+        }
+    }
+}
+
+impl Live {
+    pub fn new(kind: &GroupKind, wire: WireObject, rules: &Rules) -> Self {
+        let WireObject { metadata, spec } = wire;
+        let edits = metadata.edits();
+        let id =
+            ObjectId { namespace: metadata.namespace, kind: kind.clone(), name: metadata.name };
+        let annotations = metadata.annotations;
+        let mut references = rules.references_in(&id, &spec);
+        references.extend(Reference::cloned_from(&id.namespace, |key| annotations.get(key)));
+        references.shrink_to_fit();
+        Self {
+            uid: metadata.uid,
+            resource_version: metadata.resource_version.as_str().unwrap_or_default().to_owned(),
+            created: metadata.creation_timestamp.and_then(|time| time.parse().ok()),
+            terminating: metadata.deletion_timestamp.is_some(),
+            finalizers: metadata.finalizers.unwrap_or_default(),
+            labels: metadata.labels,
+            owners: metadata.owner_references.unwrap_or_default(),
+            replicas: spec["replicas"].as_u64(),
+            paused: spec["paused"] == true || annotations.get("cluster.x-k8s.io/paused").is_some(),
+            id,
+            annotations,
+            edits,
+            references,
+        }
+    }
+
+    /// The release that its annotations name, if it has both.
+    pub fn release(&self) -> Option<ReleaseId> {
+        Some(ReleaseId {
+            namespace: self.annotations.get(ReleaseId::NAMESPACE_ANNOTATION)?.to_owned(),
+            name: self.annotations.get(ReleaseId::NAME_ANNOTATION)?.to_owned(),
+        })
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.annotations.get("helm.sh/resource-policy") == Some("keep")
+    }
+
+    pub fn is_clone(&self) -> bool {
+        self.references.iter().any(|reference| reference.pointer.is_empty())
+    }
+
+    pub fn is_topology_owned(&self) -> bool {
+        self.labels.get("topology.cluster.x-k8s.io/owned").is_some()
+    }
+
+    /// Helm's annotations prove nothing here: a controller copied them, or a hook carries them.
+    pub fn is_derived(&self, rules: &Rules) -> bool {
+        use crate::refs::Role::{Machine, MachineSet};
+        matches!(rules.role(&self.id.kind), Machine | MachineSet)
+            || self.is_clone()
+            || self.is_topology_owned()
+            || self.annotations.get("helm.sh/hook").is_some()
+    }
+
+    pub fn controller(&self) -> Option<&Owner> {
+        self.owners.iter().find(|owner| owner.controller == Some(true))
+    }
+
+    /// The names of the MachineDeployments that it says it belongs to.
+    pub fn deployments(&self) -> impl Iterator<Item = &str> {
+        let owners = self.owners.iter().filter(|owner| owner.kind == "MachineDeployment");
+        let label = self.labels.get("cluster.x-k8s.io/deployment-name");
+        owners.map(|owner| owner.name.as_str()).chain(label)
+    }
+}
+
+/// Live objects by the identity that a document gives them.
+pub struct LiveIndex<'a>(HashMap<&'a ObjectId, &'a Live>);
+
+impl<'a> LiveIndex<'a> {
+    pub fn new(live: &'a [Live]) -> Self {
+        Self(live.iter().map(|live| (&live.id, live)).collect())
+    }
+
+    /// A document of a kind without namespaces is read as if it were in the release's.
+    pub fn get(&self, id: &ObjectId) -> Option<&'a Live> {
+        let clusterwide = || ObjectId { namespace: String::new(), ..id.clone() };
+        self.0.get(id).or_else(|| self.0.get(&clusterwide())).copied()
+    }
+}

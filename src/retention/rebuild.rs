@@ -1,0 +1,114 @@
+//! Tells when a stored document no longer describes its live object, and writes one that does.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value, json};
+
+use super::live::{Edits, Pairs};
+use super::{Live, ReleaseId};
+use crate::manifest::Object;
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The metadata alone shows that `stored` still fits, so the object's body need not be read.
+pub fn surely_fits(stored: &Object, live: &Live) -> bool {
+    live.edits == Edits::None && metadata_fits(stored, live)
+}
+
+/// Applying `stored` would neither change the live object nor conflict with another's edit.
+pub fn fits(stored: &Object, live: &Live, live_object: &Object) -> bool {
+    let (ours, theirs) = (content(stored), content(live_object));
+    // Without a known editor, fields that only the live object has are the server's defaults.
+    let defaults_allowed = live.edits != Edits::ByOthers;
+    metadata_fits(stored, live)
+        && is_within(&ours, &theirs)
+        && (defaults_allowed || is_within(&theirs, &ours))
+}
+
+/// The live object without the fields that the server and its controllers own.
+pub fn from_live(mut live: Object) -> Object {
+    let Some(fields) = live.body.as_object_mut() else { return live };
+    fields.remove("status");
+    if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
+        metadata.retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&&**key));
+        if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+            annotations.remove(LAST_APPLIED);
+        }
+    }
+    live
+}
+
+/// What brings a deleted object back as it was, owners included.
+pub fn for_recreation(live: Object) -> Object {
+    let owners = live.body["metadata"].get("ownerReferences").cloned();
+    let mut object = from_live(live);
+    if let Some(owners) = owners {
+        set(&mut object.body, &["metadata", "ownerReferences"], owners);
+    }
+    object
+}
+
+/// A stored document with what Helm adds as it applies one, so that Helm will adopt the result.
+pub fn as_applied(mut stored: Object, release: &ReleaseId) -> Object {
+    let body = &mut stored.body;
+    set(body, &["metadata", "namespace"], json!(stored.id.namespace));
+    set(body, &["metadata", "labels", ReleaseId::MANAGED_BY_LABEL], json!("Helm"));
+    let mut annotate = |key, value| set(body, &["metadata", "annotations", key], json!(value));
+    annotate(ReleaseId::NAME_ANNOTATION, &release.name);
+    annotate(ReleaseId::NAMESPACE_ANNOTATION, &release.namespace);
+    stored
+}
+
+fn set(value: &mut Value, path: &[&str], new: Value) {
+    let Some((key, rest)) = path.split_first() else {
+        *value = new;
+        return;
+    };
+    if !value.is_object() {
+        *value = Value::Object(Map::new());
+    }
+    set(&mut value[*key], rest, new);
+}
+
+fn metadata_fits(stored: &Object, live: &Live) -> bool {
+    let all_in = |field: &str, pairs: &Pairs| {
+        let written = stored.body["metadata"][field].as_object().into_iter().flatten();
+        // Helm overwrites these, whatever the chart says.
+        written
+            .filter(|(key, _)| {
+                *key != ReleaseId::MANAGED_BY_LABEL && !key.starts_with("meta.helm.sh/")
+            })
+            .all(|(key, value)| value.as_str().is_none_or(|value| pairs.get(key) == Some(value)))
+    };
+    all_in("labels", &live.labels) && all_in("annotations", &live.annotations)
+}
+
+/// All but an object's identity, metadata and status, in the form that the server stores.
+fn content(object: &Object) -> Value {
+    let mut fields = object.body.as_object().cloned().unwrap_or_default();
+    fields.retain(|key, _| !["apiVersion", "kind", "metadata", "status"].contains(&key.as_str()));
+    let plain = object.id.kind.is("", "Secret").then(|| fields.remove("stringData")).flatten();
+    let mut content = Value::Object(fields);
+    for (key, text) in plain.iter().filter_map(Value::as_object).flatten() {
+        let encoded = BASE64_STANDARD.encode(text.as_str().unwrap_or_default());
+        set(&mut content, &["data", key], json!(encoded));
+    }
+    content
+}
+
+/// Everything that `part` sets has the same value in `whole`.
+fn is_within(part: &Value, whole: &Value) -> bool {
+    match (part, whole) {
+        (Value::Null, _) => true,
+        (Value::Object(fields), Value::Object(_) | Value::Null) => {
+            fields.iter().all(|(key, field)| is_within(field, &whole[key]))
+        }
+        (Value::Array(items), Value::Null) => items.is_empty(),
+        (Value::Array(items), Value::Array(others)) => {
+            items.len() == others.len() && items.iter().zip(others).all(|(a, b)| is_within(a, b))
+        }
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
+        _ => part == whole,
+    }
+}
