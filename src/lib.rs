@@ -6,6 +6,8 @@ mod cli;
 mod cluster;
 mod commands;
 mod config;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod helm;
 mod input;
 mod manifest;

@@ -8,8 +8,11 @@ use serde_json::Value;
 
 use super::{Catalog, Listing, Resource};
 use crate::manifest::{Object, ObjectId, Source};
+use crate::problem::Problem;
 use crate::refs::Rules;
 use crate::retention::{Live, ReleaseId, WireObject};
+
+const AGAIN: &str = "save it again with `kubectl get … -o yaml`";
 
 pub struct Snapshot {
     objects: BTreeMap<ObjectId, (Object, Live)>,
@@ -18,15 +21,19 @@ pub struct Snapshot {
 impl Snapshot {
     /// Objects that name no namespace are in `namespace`.
     pub fn read(source: &Source, namespace: &str, rules: &Rules) -> Result<Self> {
+        // What a redirect leaves when kubectl fails. An empty cluster prints an empty list.
+        if source.text().trim().is_empty() {
+            let what = format!("the snapshot {} is empty", source.name());
+            return Err(Problem::failure(what, AGAIN).into());
+        }
         let mut objects = BTreeMap::new();
         for document in source.documents() {
-            let again = "save it again with `kubectl get … -o yaml`";
             let values = document.values()?;
             let has_more = |list: &Value| {
                 list["metadata"]["continue"].as_str().is_some_and(|next| !next.is_empty())
             };
             if values.iter().any(has_more) {
-                return Err(document.problem(1, "this list is one page of several", again).into());
+                return Err(document.problem(1, "this list is one page of several", AGAIN).into());
             }
             for entry in document.entries_of(values, namespace)? {
                 let object = entry.object;
@@ -34,7 +41,7 @@ impl Snapshot {
                     .ok()
                     .filter(|_| !object.id.name.is_empty());
                 let wire = wire.ok_or_else(|| {
-                    document.problem(1, &format!("{} has no valid metadata", object.id), again)
+                    document.problem(1, &format!("{} has no valid metadata", object.id), AGAIN)
                 })?;
                 let live =
                     Live::new(&object.id.kind, wire.in_namespace(&object.id.namespace), rules);

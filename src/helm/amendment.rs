@@ -14,17 +14,22 @@ use crate::manifest::{Document, Source};
 
 /// Followed by the revision's number and the time. Everything above this line was added.
 const MARK: &str = "---\n# holdfast: amended revision ";
-/// Starts each line of a document that was set aside.
-const ASIDE: &str = "# holdfast: aside: ";
+
+/// Starts each line of a document that was set aside. The time keeps it from any text of the chart's.
+fn aside_prefix(at: Timestamp) -> String {
+    format!("# holdfast: aside at {at:.0}: ")
+}
 
 /// `manifest` without the documents in `aside`, and with `added`.
 pub fn amend(manifest: &str, revision: u32, aside: &[&Document], added: &str) -> String {
+    let now = Timestamp::now();
+    let prefix = aside_prefix(now);
     let commented = |document: &&Document| {
         let lines = document.text().split_inclusive('\n');
-        (document.range(), lines.flat_map(|line| [ASIDE, line]).collect())
+        (document.range(), lines.flat_map(|line| [&prefix, line]).collect())
     };
     let rest = splice(manifest, aside.iter().map(commented));
-    format!("{added}{MARK}{revision} at {:.0}\n{rest}", Timestamp::now())
+    format!("{added}{MARK}{revision} at {now:.0}\n{rest}")
 }
 
 struct Amended<'a> {
@@ -43,13 +48,14 @@ fn parse(manifest: &str) -> Option<Amended<'_>> {
 
 /// The manifest as it should stay; `None` if it is so already. The amended revision gets its own
 /// text back. A revision that Helm copied from it keeps the changes, and loses the notes on them.
-fn settled(manifest: &str, revision: u32) -> Option<String> {
+pub fn settled(manifest: &str, revision: u32) -> Option<String> {
     let amended = parse(manifest)?;
+    let prefix = aside_prefix(amended.at);
     if amended.revision == revision {
-        return Some(amended.rest.replace(ASIDE, ""));
+        return Some(amended.rest.replace(&prefix, ""));
     }
     let kept: String =
-        amended.rest.split_inclusive('\n').filter(|line| !line.starts_with(ASIDE)).collect();
+        amended.rest.split_inclusive('\n').filter(|line| !line.starts_with(&prefix)).collect();
     let separator = if kept.starts_with("---") { "" } else { "---\n" };
     Some(format!("{}{separator}{kept}", amended.added))
 }
@@ -159,7 +165,7 @@ mod tests {
     /// Records may keep this form after a killed run, so every later release must read it.
     #[test]
     fn stored_form_is_fixed() {
-        let stored = "---\nd: 4\n---\n# holdfast: amended revision 3 at 2026-01-02T03:04:05Z\n---\n# holdfast: aside: b: 2\n";
+        let stored = "---\nd: 4\n---\n# holdfast: amended revision 3 at 2026-01-02T03:04:05Z\n---\n# holdfast: aside at 2026-01-02T03:04:05Z: b: 2\n";
         assert_eq!(settled(stored, 3).unwrap(), "---\nb: 2\n");
     }
 }

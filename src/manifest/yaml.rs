@@ -7,8 +7,9 @@ use serde_saphyr::{DuplicateKeyPolicy, Error, NonFiniteFloatPolicy};
 
 /// How deeply a document may nest.
 pub const MAX_DEPTH: usize = 100;
-/// How many nodes a document's aliases may expand to.
+/// What a document's aliases may expand to.
 const MAX_ALIAS_NODES: usize = 100_000;
+const MAX_ALIAS_BYTES: usize = 16 << 20;
 
 /// Why a text could not be read. It never quotes the text, which may be a Secret.
 #[derive(Debug)]
@@ -31,7 +32,8 @@ impl Fault {
             Cause::Malformed => "correct the YAML there".to_owned(),
             Cause::PastLimit => format!(
                 "a document may nest {MAX_DEPTH} levels deep and its aliases may expand to \
-                 {MAX_ALIAS_NODES} nodes; flatten it, or write the aliases out"
+                 {MAX_ALIAS_NODES} nodes and {} MiB; flatten it, or write the aliases out",
+                MAX_ALIAS_BYTES >> 20
             ),
         }
     }
@@ -51,7 +53,8 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
             max_depth: MAX_DEPTH,
             max_events: usize::MAX,
             max_nodes: usize::MAX,
-            max_total_scalar_bytes: super::MAX_BYTES,
+            // An escape may be half as long again once it is read.
+            max_total_scalar_bytes: text.len() + text.len() / 2 + MAX_ALIAS_BYTES,
             enforce_alias_anchor_ratio: false,
         },
     };
@@ -73,8 +76,15 @@ fn fault(error: &Error) -> Fault {
     }
 }
 
-/// Writes a value so that YAML 1.1 and 1.2 readers both get it back.
+/// Writes a value so that Helm and kubectl get it back. Text with line breaks is quoted: their
+/// parser rejects some block scalars that YAML allows, such as one that starts with a tab.
 pub fn write(value: &impl Serialize) -> Result<String> {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(value, options).context("cannot write YAML")
+}
+
+/// Writes a value for people to read, with scripts and files on lines of their own.
+pub fn display(value: &impl Serialize) -> Result<String> {
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
     serde_saphyr::to_string_with_options(value, options).context("cannot write YAML")
 }

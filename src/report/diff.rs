@@ -9,7 +9,7 @@ use crate::manifest::yaml;
 
 /// The hunks that lead from `old` to `new`; empty if they are equal.
 pub fn between(old: &Value, new: &Value) -> Result<String> {
-    let (old, new) = (yaml::write(old)?, yaml::write(new)?);
+    let (old, new) = (yaml::display(old)?, yaml::display(new)?);
     Ok(TextDiff::from_lines(&old, &new).unified_diff().context_radius(3).to_string())
 }
 

@@ -123,7 +123,7 @@ pub fn decide(scene: &Scene) -> Vec<Verdict> {
     let doubts = deployments_without_sets(scene);
     let foreign = |subject: &Subject| {
         let owner = subject.live?.release()?;
-        (Some(&owner) != subject.release).then_some(owner)
+        (owner != *subject.release?).then_some(owner)
     };
     let doubt = |subject: &Subject| match scene.caution {
         Caution::HoldAll => Some(Doubt::HoldAll),

@@ -193,7 +193,8 @@ pub fn hashed_name(name: &str, spec: &Value) -> String {
     format!("{stem}-{}", &hex::encode(hasher.finalize())[..HASH_DIGITS])
 }
 
-/// JSON with sorted keys, no spaces, and whole numbers without a fraction.
+/// JSON with sorted keys, no spaces, and whole numbers without a fraction. Strings lose their final
+/// line breaks: Helm 4.2 takes them off a block scalar that ends a document, and Helm 3 does not.
 fn canonical(value: &Value) -> String {
     match value {
         Value::Object(map) => {
@@ -210,6 +211,7 @@ fn canonical(value: &Value) -> String {
             Some(float) => float.to_string(),
             None => number.to_string(),
         },
+        Value::String(text) => Value::from(text.trim_end_matches('\n')).to_string(),
         other => other.to_string(),
     }
 }

@@ -1,0 +1,226 @@
+//! The tables of docs/performance.md. Run it with `hack/bench`.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod measure;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use std::path::Path;
+use std::process::Command;
+
+use measure::{Contender, race};
+use serde_json::json;
+use support::api::Namespace;
+use support::controller::{MACHINE_TEMPLATE, owner, reference};
+use support::proxy::Proxy;
+use support::release::Release;
+use support::{Helm, RunExt, repository};
+use tempfile::NamedTempFile;
+
+const TEMPLATE: &str = "kind: DemoMachineTemplate";
+const HELD: &str = "# holdfast: held";
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let parts: [(&str, fn()); 5] = [
+        ("loop", against_the_loop),
+        ("scale", scale),
+        ("crowd", crowd),
+        ("bulk", bulk),
+        ("lint", lint),
+    ];
+    for (name, part) in parts {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            println!("\n## {name}\n");
+            part();
+        }
+    }
+}
+
+fn of_chart(helm: Helm, chart: &str) -> Release {
+    Release { chart: repository().join("testdata/charts").join(chart), ..Release::new(helm) }
+}
+
+/// A release with `count` templates, each referenced by a MachineSet, and all but one superseded.
+fn seeded(count: usize) -> Release {
+    let release = of_chart(Helm::V3, "lookup-loop");
+    let spare = count - 1;
+    release
+        .upgrade_without_holdfast(&format!(
+            "--install --qps 5000 --burst-limit 5000 --set loop=false,spare={spare}"
+        ))
+        .ok();
+    release.roll();
+    let pool = release.get("MachineDeployment", "pool").unwrap();
+    for index in 0..spare {
+        let labels = json!({"cluster.x-k8s.io/cluster-name": "c", "cluster.x-k8s.io/deployment-name": "pool", "machine-template-hash": format!("{index}")});
+        let metadata = json!({"labels": labels, "annotations": pool["metadata"]["annotations"], "ownerReferences": [owner(&pool)]});
+        let machine = json!({"clusterName": "c", "version": "v1.34.3", "infrastructureRef": reference(MACHINE_TEMPLATE, &format!("pool-spare-{index}"))});
+        let spec = json!({"replicas": 1, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": machine}});
+        release.create(
+            "MachineSet",
+            &format!("pool-{index}"),
+            json!({"metadata": metadata, "spec": spec}),
+        );
+    }
+    release
+}
+
+fn render_to_file(release: &Release, words: &str) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    assert!(
+        release
+            .on_chart("template", words)
+            .stdout(file.reopen().unwrap())
+            .status()
+            .unwrap()
+            .success()
+    );
+    file
+}
+
+fn printing(command: Command, expect: (&str, usize)) -> Contender<'_> {
+    Contender { command, stdin: None, expect }
+}
+
+fn alone<'a>(release: &Release, render: &'a Path, held: usize) -> Contender<'a> {
+    Contender {
+        command: release.holdfast("--release pool"),
+        stdin: Some(render),
+        expect: (HELD, held),
+    }
+}
+
+fn floor(release: &Release, count: usize) -> Contender<'static> {
+    printing(
+        release.kubectl(&format!("get --raw {}", release.path("MachineSet"))),
+        (r#""kind":"MachineSet""#, count),
+    )
+}
+
+fn against_the_loop() {
+    println!(
+        "| Templates | Helm | Static | Loop | holdfast | Loop adds | holdfast adds | Share of the loop's | Times static |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|");
+    for (count, rounds) in [(10, 21), (100, 9), (1_000, 5)] {
+        let seeded = seeded(count);
+        for helm in [Helm::V3, Helm::V4] {
+            let release = Release { helm, ..seeded.clone() };
+            let template = |words: &str| {
+                let command = release.on_chart("template --dry-run=server", words);
+                // The MachineDeployment's reference is one more.
+                printing(command, (TEMPLATE, count + 1))
+            };
+            let contenders = [
+                template(&format!("--set loop=false,spare={}", count - 1)),
+                template(""),
+                template("--set loop=false --post-renderer helm-holdfast"),
+            ];
+            let [fixed, looped, held] = race(rounds, contenders).map(|cost| cost.seconds);
+            let (loop_adds, holdfast_adds) = (looped - fixed, held - fixed);
+            println!(
+                "| {count} | {} | {fixed:.3} s | {looped:.3} s | {held:.3} s | {loop_adds:.3} s | {holdfast_adds:.3} s | {:.0}% | {:.2} |",
+                3 + helm as u8,
+                100.0 * holdfast_adds / loop_adds,
+                held / fixed
+            );
+        }
+    }
+}
+
+fn scale() {
+    println!(
+        "| Templates | holdfast alone | One raw list | Times the list | Peak memory | Requests |"
+    );
+    println!("|---|---|---|---|---|---|");
+    for count in [10, 1_000, 10_000] {
+        let release = seeded(count);
+        let render = render_to_file(&release, "--set loop=false");
+        let [held, list] =
+            race(7, [alone(&release, render.path(), count - 1), floor(&release, count)]);
+        let proxy = Proxy::start(|_| None);
+        race(1, [alone(&proxy.before(&release), render.path(), count - 1)]);
+        let requests = proxy.requests();
+        let pages = requests.iter().filter(|request| request.path.contains("continue=")).count();
+        println!(
+            "| {count} | {:.3} s | {:.3} s | {:.2} | {:.0} MiB | {} and {} further pages |",
+            held.seconds,
+            list.seconds,
+            held.seconds / list.seconds,
+            held.mebibytes,
+            (requests.len() - pages) / 2,
+            pages / 2
+        );
+    }
+}
+
+fn crowd() {
+    println!(
+        "| Releases in the namespace | holdfast alone | One raw list | Requests | Records read | Requests for template bodies |"
+    );
+    println!("|---|---|---|---|---|---|");
+    for count in [1, 300] {
+        let namespace = Namespace::fresh();
+        let release = |name: &str| Release::within(Helm::V3, namespace.clone(), name);
+        for name in (1..count).map(|index| format!("other-{index}")).chain(["pool".to_owned()]) {
+            release(&name).upgrade_without_holdfast("--install --disable-openapi-validation").ok();
+        }
+        let release = release("pool");
+        release.roll();
+        let render = render_to_file(&release, "--set size=b,boot=b");
+        let [held, list] = race(7, [alone(&release, render.path(), 2), floor(&release, count)]);
+        let proxy = Proxy::start(|_| None);
+        proxy.before(&release).post_render(&release.render("--set size=b,boot=b"), "").ok();
+        let requests = proxy.requests();
+        let whole = |part| {
+            requests.iter().filter(|r| !r.is_for_metadata() && r.path.contains(part)).count()
+        };
+        let bodies = whole("demomachinetemplates") + whole("democonfigtemplates");
+        println!(
+            "| {count} | {:.3} s | {:.3} s | {} | {} | {bodies} |",
+            held.seconds,
+            list.seconds,
+            requests.len(),
+            whole("secrets")
+        );
+    }
+}
+
+fn bulk() {
+    println!(
+        "| Render | Helm | `helm template` | holdfast | Share | Peak memory | Times the input |"
+    );
+    println!("|---|---|---|---|---|---|---|");
+    for (documents, lines) in [(45_000, 16), (100, 8_192)] {
+        for helm in [Helm::V3, Helm::V4] {
+            let (release, values) =
+                (of_chart(helm, "bulk"), format!("--set documents={documents},lines={lines}"));
+            let render = render_to_file(&release, &values);
+            let mut command = support::isolated(support::BINARY);
+            command
+                .words("--release pool -n tenant --allow-drop-all --live")
+                .arg(repository().join("testdata/example/live.yaml"));
+            let [template, held] = race(
+                3,
+                [
+                    printing(release.on_chart("template", &values), ("kind: ConfigMap", documents)),
+                    Contender { command, stdin: Some(render.path()), expect: (HELD, 1) },
+                ],
+            );
+            let size = render.as_file().metadata().unwrap().len() as f64 / f64::from(1 << 20);
+            println!(
+                "| {size:.0} MiB in {documents} documents | {} | {:.2} s | {:.3} s | {:.1}% | {:.0} MiB | {:.1} |",
+                3 + helm as u8,
+                template.seconds,
+                held.seconds,
+                100.0 * held.seconds / template.seconds,
+                held.mebibytes,
+                held.mebibytes / size
+            );
+        }
+    }
+}
+
+fn lint() {}

@@ -1,0 +1,64 @@
+//! Times commands in turn, so that a busy moment slows all of them alike.
+
+use std::fs::File;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+pub struct Contender<'a> {
+    pub command: Command,
+    pub stdin: Option<&'a Path>,
+    /// Text that its output must have this many times, so that a wrong answer is never timed.
+    pub expect: (&'a str, usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    /// The median.
+    pub seconds: f64,
+    /// The largest resident set of any round.
+    pub mebibytes: f64,
+}
+
+/// One round to warm up and check the output, then `rounds` that count.
+pub fn race<const N: usize>(rounds: usize, mut contenders: [Contender; N]) -> [Cost; N] {
+    let mut costs: [Vec<Cost>; N] = std::array::from_fn(|_| Vec::new());
+    for round in 0..=rounds {
+        for (contender, costs) in contenders.iter_mut().zip(&mut costs) {
+            let output = tempfile::NamedTempFile::new().unwrap();
+            let stdin =
+                contender.stdin.map_or(Stdio::null(), |path| File::open(path).unwrap().into());
+            let stdout = if round == 0 { output.reopen().unwrap().into() } else { Stdio::null() };
+            let command = contender.command.stdin(stdin).stdout(stdout).stderr(Stdio::null());
+            let start = Instant::now();
+            let used = command.spawn().unwrap().wait4().unwrap();
+            let seconds = start.elapsed().as_secs_f64();
+            assert!(used.status.success(), "{command:?}");
+            if round == 0 {
+                assert_eq!(
+                    occurrences(output.path(), contender.expect.0),
+                    contender.expect.1,
+                    "{command:?}"
+                );
+            } else {
+                costs.push(Cost {
+                    seconds,
+                    mebibytes: used.rusage.maxrss as f64 / f64::from(1 << 20),
+                });
+            }
+        }
+    }
+    costs.map(|mut costs| {
+        costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let mebibytes = costs.iter().map(|cost| cost.mebibytes).fold(0.0, f64::max);
+        Cost { seconds: costs[costs.len() / 2].seconds, mebibytes }
+    })
+}
+
+/// Counted by another process: a child's peak memory starts from this process's own.
+fn occurrences(path: &Path, text: &str) -> usize {
+    let found = Command::new("grep").args(["-oF", "--", text]).arg(path).output().unwrap();
+    found.stdout.iter().filter(|byte| **byte == b'\n').count()
+}

@@ -1,0 +1,3 @@
+documents: 2
+# Lines of 64 bytes in each.
+lines: 2

@@ -1,0 +1,5 @@
+api: v1beta1
+controlPlane: true
+machinePool: true
+pools:
+  md1: {}

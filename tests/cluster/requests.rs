@@ -1,0 +1,77 @@
+//! What the post-renderer asks the API server for, and what it does not.
+
+use crate::support::Helm;
+use crate::support::controller::MACHINE_TEMPLATE;
+use crate::support::proxy::{Fault, Proxy, Request};
+use crate::support::release::Release;
+use crate::support::repository;
+
+/// The requests of an upgrade that supersedes `count` templates, all of them held.
+fn requests_holding(count: usize) -> Vec<Request> {
+    let release = Release {
+        chart: repository().join("testdata/charts/lookup-loop"),
+        ..Release::new(Helm::V3)
+    }
+    .with("loop=false");
+    release.upgrade(&format!("--install --set spare={count}")).ok();
+    release.roll();
+    (0..count)
+        .for_each(|index| drop(release.hold(MACHINE_TEMPLATE, &format!("pool-spare-{index}"))));
+    let proxy = Proxy::start(|_| None);
+    let run = proxy.before(&release).post_render(&release.render(""), "").ok();
+    assert_eq!(run.stdout.matches("# holdfast: held").count(), count);
+    proxy.requests()
+}
+
+#[test]
+fn number_of_requests_does_not_grow_with_the_objects() {
+    assert_eq!(requests_holding(2).len(), requests_holding(60).len());
+}
+
+#[test]
+fn nothing_superseded_reads_no_holder() {
+    let paths: Vec<_> = requests_holding(0).into_iter().map(|request| request.path).collect();
+    assert!(paths.len() == 2 && paths.iter().all(|path| path.contains("/secrets")), "{paths:?}");
+}
+
+#[test]
+fn no_other_record_and_no_template_body_is_read() {
+    let release = Release::new(Helm::V3).installed();
+    Release::within(Helm::V3, release.namespace.clone(), "neighbour").installed();
+    let proxy = Proxy::start(|_| None);
+    proxy
+        .before(&release)
+        .post_render(&release.render("--set size=b,boot=b"), "")
+        .ok()
+        .says("# holdfast: held");
+    let whole = proxy.requests().into_iter().filter(|request| !request.is_for_metadata());
+    let is_private = |path: &String| {
+        ["/secrets", "demomachinetemplates", "democonfigtemplates"].iter().any(|r| path.contains(r))
+    };
+    let private: Vec<_> = whole.map(|request| request.path).filter(is_private).collect();
+    assert_eq!(private, [format!("{}/{}", release.path("Secret"), release.record_name(1))]);
+}
+
+#[test]
+fn small_pages_and_an_old_servers_discovery_give_the_same_answer() {
+    let release = Release::new(Helm::V3).installed();
+    (0..3).for_each(|index| drop(release.hold(MACHINE_TEMPLATE, &format!("ahead-{index}"))));
+    let render = release.render("--set size=b");
+    let proxy = Proxy::start(|request| {
+        let accept = if request.path == "/apis" { "application/json" } else { &request.accept };
+        Some(Fault::Rewrite {
+            path: request.path.replace("limit=500", "limit=1"),
+            accept: accept.to_owned(),
+        })
+    });
+    let run = proxy
+        .before(&release)
+        .post_render(&render, "")
+        .ok()
+        .says("needed by MachineDeployment/pool-md0 (3 replicas), MachineSet/");
+    assert_eq!(run.stdout, release.post_render(&render, "").stdout);
+    assert_eq!(
+        proxy.requests().iter().filter(|request| request.path.contains("/machinesets")).count(),
+        4
+    );
+}
