@@ -44,7 +44,7 @@ impl Api {
         let api = RUNTIME.block_on(async {
             let mut config =
                 kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.unwrap();
-            (config.proxy_url, config.disable_compression) = (None, true);
+            (config.proxy_url, config.disable_compression, config.default_retry) = (None, true, false);
             let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
             let token =
                 secrecy::ExposeSecret::expose_secret(config.auth_info.token.as_ref().unwrap())
