@@ -1,0 +1,165 @@
+//! What the linter reports.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::rules::RuleId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Location {
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// That line alone: its neighbours may be secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<String>,
+}
+
+impl Location {
+    pub fn in_text(file: String, text: &str, line: usize) -> Self {
+        let snippet =
+            text.lines().nth(line.saturating_sub(1)).map(|text| text.trim_end().to_owned());
+        Self { file, line, snippet }
+    }
+
+    pub fn bare(file: String, line: usize) -> Self {
+        Self { file, line, snippet: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub rule: RuleId,
+    pub severity: Severity,
+    pub message: String,
+    #[serde(flatten)]
+    pub location: Location,
+    /// What to write instead.
+    pub help: String,
+    /// The renders that show it; none for what the templates' text shows.
+    pub fixtures: Vec<String>,
+    /// The values that change a spec.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+}
+
+impl Finding {
+    pub fn new(rule: RuleId, location: Location, message: String, help: impl Into<String>) -> Self {
+        let (severity, help) = (rule.rule().severity, help.into());
+        Self {
+            rule,
+            severity,
+            message,
+            location,
+            help,
+            fixtures: Vec::new(),
+            values: Vec::new(),
+            diff: None,
+        }
+    }
+
+    pub fn warning_if(mut self, doubtful: bool) -> Self {
+        if doubtful {
+            self.severity = Severity::Warning;
+        }
+        self
+    }
+
+    pub fn shown_by(mut self, fixture: &str) -> Self {
+        self.fixtures.push(fixture.to_owned());
+        self
+    }
+
+    /// Takes in another sighting at the same place. The graver one has the word.
+    fn absorb(&mut self, mut other: Self) {
+        if other.severity > self.severity {
+            std::mem::swap(self, &mut other);
+        }
+        for (mine, theirs) in
+            [(&mut self.fixtures, other.fixtures), (&mut self.values, other.values)]
+        {
+            for item in theirs {
+                if !mine.contains(&item) {
+                    mine.push(item);
+                }
+            }
+        }
+    }
+}
+
+/// Something that was not checked, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Skipped {
+    pub chart: String,
+    pub what: String,
+    pub reason: String,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "skipped in {}: {}: {}", self.chart, self.what, self.reason)
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Outcome {
+    pub fn skip(&mut self, chart: &str, what: impl Into<String>, reason: impl Into<String>) {
+        let skipped = Skipped { chart: chart.to_owned(), what: what.into(), reason: reason.into() };
+        if !self.skipped.contains(&skipped) {
+            self.skipped.push(skipped);
+        }
+    }
+
+    /// Leaves one finding for each rule and place, in the order of the files.
+    pub fn merge(&mut self) {
+        let key = |finding: &Finding| {
+            (finding.location.file.clone(), finding.location.line, finding.rule)
+        };
+        self.findings.sort_by_cached_key(key);
+        self.findings.dedup_by(|later, first| {
+            let is_same = key(later) == key(first);
+            if is_same {
+                first.absorb(later.clone());
+            }
+            is_same
+        });
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+}
+
+/// The first few, and how many more.
+pub fn listed(names: &[String]) -> String {
+    match names.split_at_checked(4) {
+        Some((first, rest @ [_, _, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}

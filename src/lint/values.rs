@@ -1,0 +1,194 @@
+//! Paths into a chart's values.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    Key(Arc<str>),
+    Index(usize),
+    /// Each item of a map or list.
+    Each,
+}
+
+impl Step {
+    pub fn key(key: &str) -> Self {
+        Self::Key(key.into())
+    }
+}
+
+/// From the top of the root chart's values.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ValuesPath(Arc<[Step]>);
+
+impl ValuesPath {
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn join(&self, step: Step) -> Self {
+        Self(self.0.iter().cloned().chain([step]).collect())
+    }
+
+    pub fn starts_with(&self, prefix: &Self) -> bool {
+        self.0.starts_with(&prefix.0)
+    }
+
+    /// Every path in `values` that this one stands for. It ends early at an empty collection,
+    /// since that has no item to go on with.
+    pub fn expand(&self, values: &Value) -> Vec<Self> {
+        let mut done = Vec::new();
+        let mut level = vec![(Self::default(), values)];
+        for step in self.steps() {
+            let mut next = Vec::new();
+            for (path, value) in level {
+                match (step, value) {
+                    (Step::Each, _) => {
+                        let items = children(value);
+                        if items.is_empty() {
+                            done.push(path.clone());
+                        }
+                        next.extend(items.into_iter().map(|(step, item)| (path.join(step), item)));
+                    }
+                    (Step::Key(_), Value::Object(_) | Value::Null) => {
+                        next.push((path.join(step.clone()), child(value, step)));
+                    }
+                    (Step::Index(index), Value::Array(items)) if *index < items.len() => {
+                        next.push((path.join(step.clone()), &items[*index]));
+                    }
+                    _ => {}
+                }
+            }
+            level = next;
+        }
+        done.extend(level.into_iter().map(|(path, _)| path));
+        done
+    }
+
+    /// What follows `concrete` in this path, if it passes through there.
+    pub fn after(&self, concrete: &Self) -> Option<&[Step]> {
+        let (head, rest) = self.0.split_at_checked(concrete.0.len())?;
+        head.iter().zip(concrete.steps()).all(|(a, b)| a == b || *a == Step::Each).then_some(rest)
+    }
+
+    /// `concrete` is at or under a path that this one stands for.
+    pub fn covers(&self, concrete: &Self) -> bool {
+        self.0.len() <= concrete.0.len()
+            && self.0.iter().zip(concrete.steps()).all(|(a, b)| a == b || *a == Step::Each)
+    }
+
+    /// Null where there is nothing.
+    pub fn get<'a>(&self, values: &'a Value) -> &'a Value {
+        self.0.iter().fold(values, child)
+    }
+
+    /// The scalars and empty collections at or under this path.
+    pub fn leaves(&self, values: &Value) -> Vec<Self> {
+        match children(self.get(values)).as_slice() {
+            [] => vec![self.clone()],
+            items => {
+                items.iter().flat_map(|(step, _)| self.join(step.clone()).leaves(values)).collect()
+            }
+        }
+    }
+
+    /// A values file that puts `new` here. Helm replaces a list whole, so its other items come along.
+    pub fn overlay(&self, values: &Value, new: Value) -> Value {
+        fn put(steps: &[Step], old: &Value, new: Value, in_list: bool) -> Value {
+            let Some((step, rest)) = steps.split_first() else { return new };
+            let in_list = in_list || old.is_array();
+            let new = put(rest, child(old, step), new, in_list);
+            let mut out = if in_list { old.clone() } else { Value::Null };
+            match (step, &mut out) {
+                (Step::Index(index), Value::Array(items)) if *index < items.len() => {
+                    items[*index] = new
+                }
+                (Step::Key(key), Value::Object(_) | Value::Null) => out[&**key] = new,
+                _ => {}
+            }
+            out
+        }
+        put(&self.0, values, new, false)
+    }
+}
+
+fn child<'a>(value: &'a Value, step: &Step) -> &'a Value {
+    match step {
+        Step::Key(key) => &value[&**key],
+        Step::Index(index) => &value[*index],
+        Step::Each => &Value::Null,
+    }
+}
+
+pub fn children(value: &Value) -> Vec<(Step, &Value)> {
+    match value {
+        Value::Object(map) => map.iter().map(|(key, item)| (Step::key(key), item)).collect(),
+        Value::Array(items) => (0..).map(Step::Index).zip(items).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// As `--set` takes it.
+impl fmt::Display for ValuesPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, step) in self.0.iter().enumerate() {
+            let dot = if position == 0 { "" } else { "." };
+            match step {
+                Step::Index(index) => write!(f, "[{index}]")?,
+                Step::Each => write!(f, "{dot}*")?,
+                Step::Key(key) => {
+                    f.write_str(dot)?;
+                    for c in key.chars() {
+                        write!(f, "{}{c}", if ".,=[\\".contains(c) { "\\" } else { "" })?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl TryFrom<String> for ValuesPath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let keys = text.strip_prefix(".Values.").unwrap_or(&text).split('.');
+        keys.map(|key| match key {
+            "" => Err(format!("{text:?} is not a values path; write it like cluster.nodeGroups")),
+            "*" => Ok(Step::Each),
+            key => Ok(Step::key(key)),
+        })
+        .collect::<Result<_, _>>()
+        .map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn overlay_brings_the_rest_of_a_list_and_nothing_else() {
+        let values = json!({"a": {"pools": [{"x": 1, "y": 2}, {"x": 3}], "other": 4}});
+        let paths = ValuesPath::try_from("a.pools.*.x".to_owned()).unwrap().expand(&values);
+        assert_eq!(paths[1].to_string(), "a.pools[1].x");
+        let expected = json!({"a": {"pools": [{"x": 9, "y": 2}, {"x": 3}]}});
+        assert_eq!(paths[0].overlay(&values, json!(9)), expected);
+    }
+
+    #[test]
+    fn keys_stay_text_in_a_set_flag() {
+        let path = ValuesPath::default().join(Step::key("a.b/c")).join(Step::key("d,e=f"));
+        assert_eq!(path.to_string(), r"a\.b/c.d\,e\=f");
+    }
+}

@@ -1,0 +1,53 @@
+//! Findings as SARIF 2.1.0.
+
+use std::path::{MAIN_SEPARATOR, Path};
+
+use serde_json::{Value, json};
+
+use crate::lint::{Finding, Outcome, RuleId};
+
+pub fn log(outcome: &Outcome) -> Value {
+    let rules = RuleId::ALL.map(RuleId::rule).map(|rule| {
+        json!({
+            "id": rule.id,
+            "shortDescription": {"text": rule.summary},
+            "help": {"text": rule.text, "markdown": rule.text},
+            "defaultConfiguration": {"level": rule.severity},
+        })
+    });
+    let skipped = outcome
+        .skipped
+        .iter()
+        .map(|skipped| json!({"level": "note", "message": {"text": skipped.to_string()}}));
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "holdfast", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": skipped.collect::<Vec<_>>()}],
+            "results": outcome.findings.iter().map(result).collect::<Vec<_>>(),
+        }],
+    })
+}
+
+fn result(finding: &Finding) -> Value {
+    let mut region = json!({"startLine": finding.location.line});
+    if let Some(snippet) = &finding.location.snippet {
+        region["snippet"] = json!({"text": snippet});
+    }
+    json!({
+        "ruleId": finding.rule,
+        "ruleIndex": RuleId::ALL.iter().position(|rule| *rule == finding.rule),
+        "level": finding.severity,
+        "message": {"text": super::full_text(finding)},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(&finding.location.file)}, "region": region}}],
+    })
+}
+
+fn uri(path: &str) -> String {
+    let encode = |segment: &str| {
+        form_urlencoded::byte_serialize(segment.as_bytes()).collect::<String>().replace('+', "%20")
+    };
+    let scheme = if Path::new(path).is_absolute() { "file://" } else { "" };
+    format!("{scheme}{}", path.split(MAIN_SEPARATOR).map(encode).collect::<Vec<_>>().join("/"))
+}
