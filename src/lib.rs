@@ -6,6 +6,7 @@ mod cli;
 mod config;
 mod helm;
 mod input;
+mod lint;
 mod manifest;
 mod problem;
 mod refs;

@@ -1,5 +1,8 @@
 //! Arguments and exit codes, one file a command.
 
+mod explain;
+mod lint;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -16,10 +19,18 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Check charts for every way that a node pool loses its template
+    Lint(Box<lint::Args>),
+    /// Describe a lint rule
+    Explain(explain::Args),
+}
 
 fn dispatch(command: Command) -> Result<Exit> {
-    match command {}
+    match command {
+        Command::Lint(args) => lint::run(*args),
+        Command::Explain(args) => explain::run(args),
+    }
 }
 
 /// Runs the command line of this process.

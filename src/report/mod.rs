@@ -1,6 +1,7 @@
 //! What the user reads: tables, diagnostics, JSON, SARIF and diffs.
 
 pub mod diff;
+pub mod findings;
 
 use std::io::{self, Write};
 
