@@ -1,0 +1,6 @@
+{{- define "machine.spec" -}}
+template:
+  spec:
+    customImage: {{ .image }}
+    bootstrapTimeout: {{ .timeout }}
+{{- end }}

@@ -1,0 +1,2 @@
+image: kindest/node:v1.33.1
+timeout: 5m

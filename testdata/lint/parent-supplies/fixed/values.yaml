@@ -1,0 +1,5 @@
+global:
+  machine:
+    name: shared
+    image: kindest/node:v1.33.1
+    timeout: 5m

@@ -1,0 +1,4 @@
+apiVersion: v2
+name: partial-hash
+version: 0.1.0
+description: The hash covers the image and misses the timeout.

@@ -1,0 +1,23 @@
+{{- $spec := include "machine.spec" .Values }}
+{{- $name := printf "%s-%s" .Release.Name (print $spec .Chart.Version | sha256sum | trunc 8) }}
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+kind: DockerMachineTemplate
+metadata:
+  name: {{ $name }}{{/* expect: warning unstable-template-name */}}
+spec: {{- $spec | nindent 2 }}
+---
+apiVersion: cluster.x-k8s.io/v1beta1
+kind: MachineDeployment
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  clusterName: {{ $.Release.Name }}
+  template:
+    spec:
+      clusterName: {{ $.Release.Name }}
+      bootstrap:
+        dataSecretName: join
+      infrastructureRef:
+        apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+        kind: DockerMachineTemplate
+        name: {{ $name }}

@@ -1,0 +1,119 @@
+//! Input that cannot be linted gets a clear message, and never a pass.
+
+use std::os::unix::fs::symlink;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::harness::{Chart, Run, helms, holdfast};
+
+fn chart() -> Chart {
+    Chart::testing("render-failed")
+}
+
+#[test]
+fn missing_helm_chart_or_fixtures() {
+    let chart = chart();
+    Run::of(chart.command(&[]).env("HELM_BIN", "no-such-helm")).could_not_run("no-such-helm");
+    Run::of(holdfast(chart.path()).args(["lint", "absent"])).could_not_run("cannot read absent");
+    Run::of(holdfast(chart.path()).args(["lint", "Chart.yaml"]))
+        .could_not_run("not a readable chart archive");
+    chart.lint(&["--fixtures", "tests/*"]).could_not_run("matches no file");
+    chart.lint(&["--against", "absent"]).could_not_run("cannot read absent");
+    let chart = chart.file("empty/a", "");
+    Run::of(holdfast(chart.path()).args(["lint", "empty"])).could_not_run("no Chart.yaml");
+}
+
+#[test]
+fn what_helm_refuses_before_it_renders() {
+    let needy = chart().file(
+        "Chart.yaml",
+        "{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: b, version: 1.0.0}]}",
+    );
+    let plain = chart().file("bad.yaml", "a: 1\nb: [\n");
+    for helm in helms() {
+        let run =
+            |chart: &Chart, args: &[&str]| Run::of(chart.command(args).env("HELM_BIN", &helm));
+        run(&needy, &[]).could_not_run("helm dependency build");
+        run(&plain, &["-f", "bad.yaml"]).could_not_run("bad.yaml, line 2");
+        run(&plain, &["--", "--no-such-flag"]).could_not_run("unknown flag");
+        run(&plain, &["--release", "Not_A_Name"]).could_not_run("--release");
+    }
+}
+
+#[test]
+fn broken_template_or_values_is_a_finding_at_its_line() {
+    chart().template("a: 1\nb: {{ nope }} @error\n").check_with_both_helms(&[]);
+    chart().template("a: 1\n{{ end }} @error\n").check_with_both_helms(&[]);
+    chart()
+        .template("{{ include `a` . }}")
+        .helpers("{{ define `a` }}\n{{ .Values.a.b }} @error\n{{ end }}")
+        .check_with_both_helms(&[]);
+    chart().template("a: b: c @error\n").check_with_both_helms(&[]);
+    chart().values("a: 1\nb: c: d @error\n").check_with_both_helms(&[]);
+    chart().file("ci/a-values.yaml", "a: 1\nb: c: d @error\n").check_with_both_helms(&[]);
+}
+
+#[test]
+fn symlink_loops() {
+    for (target, link) in [("..", "templates/up"), ("self", "templates/self")] {
+        let chart = chart().template("");
+        symlink(target, chart.path().join(link)).unwrap();
+        chart.lint(&[]).could_not_run("symlink loop");
+    }
+}
+
+#[test]
+fn broken_or_empty_stdin() {
+    for (stream, words) in [("", "no objects"), ("kind: A\napiVersion: v1\nb: [\n", "line 3")] {
+        Run::of(holdfast(".".as_ref()).args(["lint", "-"]).write_stdin(stream))
+            .could_not_run(words);
+    }
+}
+
+/// Entries of zeros, by name and stated size.
+fn lint_archive(entries: impl Iterator<Item = (String, u64)>) -> Run {
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    for (name, size) in entries {
+        let mut header = tar::Header::new_old();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+        header.set_size(size);
+        header.set_cksum();
+        archive.append(&header, std::io::empty()).unwrap();
+    }
+    let chart = chart().bytes("a.tgz", &archive.into_inner().unwrap().finish().unwrap());
+    Run::of(holdfast(chart.path()).args(["lint", "a.tgz"]))
+}
+
+#[test]
+fn archives_past_the_limits() {
+    let one = |name: &str, size| lint_archive([(name.to_owned(), size)].into_iter());
+    one("a/big", 101 << 20).could_not_run("limit of 100 MiB");
+    one("a/../../outside", 0).could_not_run("leads outside");
+    one(&("a/".repeat(45) + "f"), 0).could_not_run("40 levels");
+    lint_archive((0..20_001).map(|n| (format!("a/{n}"), 0))).could_not_run("20000 files");
+}
+
+#[test]
+fn folder_past_the_size_limit() {
+    let chart = chart();
+    std::fs::File::create(chart.path().join("big")).unwrap().set_len(101 << 20).unwrap();
+    chart.lint(&[]).could_not_run("limit of 100 MiB");
+}
+
+#[test]
+fn templates_past_the_limits() {
+    let blocks = "{{ if . }}".repeat(5_000) + &"{{ end }}".repeat(5_000);
+    let parentheses = format!("{{{{ {}1{} }}}}", "(".repeat(5_000), ")".repeat(5_000));
+    let chain = format!("{{{{ if . }}}}{}{{{{ end }}}}", "{{ else if . }}".repeat(50_000));
+    for text in [blocks, parentheses, chain] {
+        chart().template(&text).lint(&[]).could_not_run("templates/all.yaml, line 1");
+    }
+    let helpers = (0..15).map(|n| {
+        format!(
+            "{{{{ define `h{n}` }}}}{}{{{{ end }}}}",
+            format!("{{{{ template `h{}` }}}}", n + 1).repeat(9)
+        )
+    });
+    chart().helpers(&helpers.collect::<String>()).lint(&[]).could_not_run("steps");
+}

@@ -1,0 +1,188 @@
+//! `helper-bypass`, and the comments and config that steer it.
+
+use crate::harness::Chart;
+
+const WITH_DEFAULT: &str =
+    r#"{{ if .Values.pools }}{{ toYaml .Values.pools }}{{ else }}md0: {}{{ end }}"#;
+const RAW_LOOP: &str = "{{- range $name, $pool := .Values.pools }}{{ end }}";
+const HELPER_LOOP: &str = r#"{{- range include "pools" . | fromYaml }}{{ end }}"#;
+
+fn chart(helper: &str, template: &str) -> Chart {
+    Chart::testing("helper-bypass")
+        .values("pools: {a: {name: a, zone: z, taints: []}}\nother: {b: {}}\nnested: {pools: {}}\n")
+        .helpers(&format!("{{{{- define \"pools\" -}}}}\n{helper}\n{{{{- end }}}}\n"))
+        .template(template)
+}
+
+#[test]
+fn every_way_to_reach_the_values_is_followed() {
+    let template = r#"{{- $root := . }}{{ $values := .Values }}{{ $pools := $root.Values.pools }}
+{{- range .Values.pools }}{{ end }} @error
+{{- range $.Values.pools }}{{ end }} @error
+{{- range $k, $v := $root.Values.pools }}{{ end }} @error
+{{- range $values.pools }}{{ end }} @error
+{{- range $pools }}{{ end }} @error
+{{- with .Values }}{{ range .pools }}{{ end }}{{ end }} @error
+{{- with .Values.pools }}
+{{- range . }}{{ end }} @error
+{{- end }}
+{{- with $p := .Values.pools }}{{ range $p }}{{ end }}{{ end }} @error
+{{- range index .Values "pools" }}{{ end }} @error
+{{- range index $ "Values" "pools" }}{{ end }} @error
+{{- range get .Values "pools" }}{{ end }} @error
+{{- range dig "pools" dict .Values.AsMap }}{{ end }} @error
+{{- range .Values | merge (dict) | dig "pools" (dict) }}{{ end }} @error
+{{- range ((.Values).pools) }}{{ end }} @error
+{{- range .Values.pools | default dict }}{{ end }} @error
+{{- range default (dict) .Values.pools }}{{ end }} @error
+{{- range keys .Values.pools | sortAlpha }}{{ end }} @error
+{{- range .Values.pools | toYaml | fromYaml }}{{ end }} @error
+{{- range required "pools" (deepCopy .Values.pools) }}{{ end }} @error
+{{- range until (len .Values.pools) }}{{ end }} @error
+{{- $key := "pools" }}{{ range index .Values $key }}{{ end }} @error
+{{- range .Values.other }}{{ range $.Values.pools }}{{ end }}{{ end }} @error
+{{- include "each" (dict "items" .Values.pools) }}
+{{- define "each" }}
+{{- range .items }}{{ end }} @error
+{{- end }}
+"#;
+    chart(WITH_DEFAULT, template).check(&[]);
+}
+
+#[test]
+fn what_only_looks_like_the_loop_is_left_alone() {
+    let template = r#"{{- /* {{ range .Values.pools }} */}}
+{{- $text := "{{ range .Values.pools }}" }}
+# range .Values.pools
+{{- range include "pools" . | fromYaml }}{{ range .taints }}{{ end }}{{ end }}
+{{- $pools := .Values.pools }}{{ $pools = include "pools" . | fromYaml }}{{ range keys $pools }}{{ end }}
+{{- range .Values.other }}{{ end }}
+{{- range .Values.nested.pools }}{{ end }}
+{{- with .Values.nested }}{{ range .pools }}{{ end }}{{ end }}
+{{- range .Values.pools.a.taints }}{{ end }}
+{{- if .Values.pools }}{{ end }}
+{{- $x := .Values.other }}{{ if true }}{{ $x := .Values.pools }}{{ end }}{{ range $x }}{{ end }}
+{{- range .Values.pools | default (include "pools" . | fromYaml) }}{{ end }}
+{{- $_ := set .Values "pools" (include "pools" . | fromYaml) }}{{ range .Values.pools }}{{ end }}
+"#;
+    chart(WITH_DEFAULT, template).check(&[]);
+}
+
+#[test]
+fn every_way_to_supply_a_default_makes_an_error() {
+    for helper in [
+        r#"{{ .Values.pools | default (dict "md0" dict) | toYaml }}"#,
+        r#"{{ toJson (coalesce .Values.pools .Values.other) }}"#,
+        r#"{{ with .Values.pools }}{{ toYaml . }}{{ else }}md0: {}{{ end }}"#,
+        r#"{{ if empty .Values.pools }}{{ toYaml .Values.other }}{{ else }}{{ toYaml .Values.pools }}{{ end }}"#,
+        r#"{{ $p := .Values.pools }}{{ if not $p }}{{ $p = dict "md0" dict }}{{ end }}{{ toYaml $p }}"#,
+        r#"{{ $p := deepCopy .Values.pools }}{{ if not $p }}{{ $_ := set $p "md0" dict }}{{ end }}{{ toYaml $p }}"#,
+        r#"{{ mergeOverwrite (dict "md0" dict) .Values.pools | toYaml }}"#,
+        r#"{{ ternary .Values.pools (dict "md0" dict) (gt (len .Values.pools) 0) | toYaml }}"#,
+        r#"{{ default (fromYaml "md0: {}") .Values.pools | toYaml }}"#,
+        "{{ range $k, $v := .Values.pools }}\n{{ $k }}: {{ toJson $v }}\n{{ else }}\nmd0: {}\n{{ end }}",
+        "items:\n{{ .Values.pools | default (list 1) | toYaml }}",
+    ] {
+        chart(helper, &format!("{RAW_LOOP} @error\n{{{{- range .Values.other }}}}{{{{ end }}}}\n"))
+            .check(&[]);
+    }
+}
+
+#[test]
+fn reshaping_is_a_warning_until_a_template_loops_over_the_result() {
+    for helper in [
+        r#"{{ $o := dict }}{{ range $k, $v := .Values.pools }}{{ $_ := set $o $k (merge $v (dict "a" 1)) }}{{ end }}{{ toYaml $o }}"#,
+        r#"{{ $o := list }}{{ range $k, $v := .Values.pools }}{{ $o = append $o (dict "name" $k) }}{{ end }}{{ toJson $o }}"#,
+        "{{ range $k, $v := .Values.pools }}\n{{ $k }}:\n  zone: {{ $v.zone }}\n{{ end }}",
+        "{{ range $k, $v := .Values.pools }}\n- name: {{ $k }}\n{{ end }}",
+        r#"{{ omit .Values.pools "old" | toYaml }}"#,
+    ] {
+        chart(helper, &format!("{RAW_LOOP} @warning\n")).check(&[]);
+        chart(helper, &format!("{HELPER_LOOP}\n{RAW_LOOP} @error\n")).check(&[]);
+    }
+}
+
+#[test]
+fn helpers_that_do_not_return_a_changed_collection_do_not_count() {
+    for helper in [
+        r#"{{ range .Values.pools }}{{ if .gpu }}true{{ end }}{{ end }}"#,
+        r#"{{ if .Values.pools }}true{{ else }}false{{ end }}"#,
+        r#"{{ $any := false }}{{ range .Values.pools }}{{ $any = true }}{{ end }}{{ $any }}"#,
+        r#"{{ index .Values.pools "a" | default (dict "zone" "z") | toYaml }}"#,
+        r#"{{ range $k, $v := .Values.pools }}{{ if eq $k "a" }}{{ toYaml $v }}{{ end }}{{ end }}"#,
+        r#"{{ $f := dict }}{{ range .Values.pools }}{{ $f = . }}{{ end }}{{ toYaml $f }}"#,
+        r#"{{ keys .Values.pools | first | default "md0" }}"#,
+        r#"{{ len .Values.pools }}"#,
+        r#"{{ toYaml .Values.pools | sha256sum }}"#,
+        r#"{{ .Values.pools | default dict | toYaml }}"#,
+        r#"{{ if .Values.pools }}{{ toYaml .Values.pools }}{{ else }}{}{{ end }}"#,
+        r#"{{ $z := list }}{{ range .Values.pools }}{{ $z = append $z .zone }}{{ end }}{{ toYaml $z }}"#,
+    ] {
+        chart(helper, &format!("{HELPER_LOOP}\n{RAW_LOOP}\n")).check(&[]);
+    }
+}
+
+#[test]
+fn loop_in_another_helper_counts_unless_that_one_only_answers() {
+    let template = r#"{{- define "any" }}{{ range .Values.pools }}{{ if .gpu }}true{{ end }}{{ end }}{{ end }}
+{{- define "jobs" }}{{ range .Values.pools }}kind: Job{{ end }}{{ end }} @error
+"#;
+    chart(WITH_DEFAULT, template).check(&[]);
+}
+
+#[test]
+fn subcharts_have_their_own_values_and_libraries_their_users() {
+    chart("", &format!("{RAW_LOOP}\n{{{{- range .Values.other }}}}{{{{ end }}}} @error\n"))
+        .file("charts/lib/Chart.yaml", "{apiVersion: v2, name: lib, version: 1.0.0, type: library}")
+        .file(
+            "charts/lib/templates/_a.tpl",
+            r#"{{ define "lib" }}{{ .Values.other | default (list 1) | toYaml }}{{ end }}"#,
+        )
+        .file("charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
+        .file(
+            "charts/sub/templates/_a.tpl",
+            &format!("{{{{ define \"sub\" }}}}{WITH_DEFAULT}{{{{ end }}}}"),
+        )
+        .file("charts/sub/templates/a.yaml", &format!("\n{RAW_LOOP} @error\n"))
+        .check(&[]);
+}
+
+#[test]
+fn it_needs_no_successful_render() {
+    let run = chart(WITH_DEFAULT, &format!("{{{{ fail \"no\" }}}}\n{RAW_LOOP}\n")).lint(&[]);
+    assert_eq!(run.only("helper-bypass")["line"], 2);
+    assert_eq!(run.only("render-failed")["line"], 1);
+}
+
+#[test]
+fn comment_silences_one_place_and_one_rule() {
+    let template = format!(
+        "{{{{/* holdfast:ignore helper-bypass */}}}}\n{RAW_LOOP}\n{RAW_LOOP} @error\n\
+         {RAW_LOOP} {{{{- /* holdfast:ignore render-failed, helper-bypass it is meant */}}}}\n{RAW_LOOP} @error\n\
+         {{{{/* holdfast:ignore stale-template-name */}}}}\n{RAW_LOOP} @error\n\
+         {{{{/* holdfast:ignore helper-bypas */}}}}\n{RAW_LOOP} @error\n"
+    );
+    assert!(
+        chart(WITH_DEFAULT, &template)
+            .check(&[])
+            .skipped()
+            .contains("did you mean `helper-bypass`")
+    );
+}
+
+#[test]
+fn config_sets_severities_and_helpers() {
+    let with = |helper, mark: &str, config: &str| {
+        chart(helper, &format!("{RAW_LOOP}{mark}\n"))
+            .file(".holdfast.yaml", &format!("lint: {config}"))
+    };
+    let lowered = with(WITH_DEFAULT, " @warning", "{severities: {helper-bypass: warning}}");
+    assert_eq!((lowered.check(&[]).code, lowered.check(&["--strict"]).code), (0, 1));
+    with(WITH_DEFAULT, "", "{severities: {helper-bypass: off}}").check(&[]);
+    with(WITH_DEFAULT, "", "{ignored-helpers: [pools]}").check(&[]);
+    with("opaque", " @error", "{helpers: {pools: pools}}").check(&[]);
+    with("", "", "{severities: {helper-bypas: off}}")
+        .lint(&[])
+        .could_not_run("did you mean `helper-bypass`");
+    with("", "", "{severity: {}}").lint(&[]).could_not_run("did you mean `severities`");
+}

@@ -1,0 +1,12 @@
+//! `lint` and `explain`, as users run them, with the real Helm.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod bad_input;
+mod charts;
+mod harness;
+mod helper_bypass;
+mod inputs;
+mod names;
+mod output;
+mod references;
+mod scripts;

@@ -1,0 +1,187 @@
+//! `stale-template-name` and `unstable-template-name`.
+
+use serde_json::json;
+
+use crate::harness::{Chart, job, machine_template, object, pool, runs};
+
+const STALE: &str = "stale-template-name";
+const UNSTABLE: &str = "unstable-template-name";
+const HASHED: &str = "t-{{ .Values.image | sha256sum | trunc 8 }}";
+const IMAGE: &str = "image: {{ .Values.image }}";
+
+fn chart(rule: &'static str, template: &str) -> Chart {
+    Chart::testing(rule)
+        .values("{image: node, disk: 20, spot: false, tags: {}, files: [], mode: a}")
+        .template(template)
+}
+
+fn class(name: &str, kind: &str, target: &str) -> String {
+    pool(name, kind, target).replace("MachineDeployment", "ClusterClass")
+}
+
+#[test]
+fn value_that_the_hash_misses_is_named_with_its_diff() {
+    for (value, field) in [
+        ("disk", "extra: {{ .Values.disk }}"),
+        ("spot", "extra: {{ if .Values.spot }}cheap{{ else }}dear{{ end }}"),
+        ("unset", "{{ with .Values.unset }}extra: {{ . }}{{ end }}"),
+        ("tags", "extra: {{ toJson .Values.tags }}"),
+        ("files", "extra: [{{ range .Values.files }}{{ .path }}{{ end }}]"),
+        ("mode", "extra: {{ include `mode` (dict `root` $) }}"),
+    ] {
+        let template =
+            machine_template(&format!("{HASHED} @error"), &format!("{IMAGE}\n      {field}"));
+        let found = chart(STALE, &template)
+            .helpers("{{ define `mode` }}{{ .root.Values.mode | upper }}{{ end }}")
+            .check(&[])
+            .only(STALE);
+        assert_eq!(found["values"], json!([value]));
+        assert!(
+            found["message"].as_str().unwrap().contains(value)
+                && found["diff"].as_str().unwrap().contains("extra"),
+            "{found}"
+        );
+    }
+}
+
+#[test]
+fn values_in_lists_subcharts_and_set_flags_are_changed_too() {
+    let looped = format!(
+        "{{{{ range .Values.pools }}}}\n{}{{{{ end }}}}",
+        machine_template("{{ .name }} @error", "disk: {{ .disk }}")
+    );
+    let chart = Chart::testing(STALE)
+        .file("Chart.yaml", "{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0, alias: east}]}")
+        .file("charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
+        .file("charts/sub/values.yaml", "pools: [{name: a, disk: 1}]")
+        .file("charts/sub/templates/a.yaml", &looped);
+    for args in [&[][..], &["--set", "east.pools[0].name=b,east.pools[0].disk=5"]] {
+        let run = chart.check_with_both_helms(args);
+        assert_eq!(
+            (&run.only(STALE)["values"], run.skipped().as_str()),
+            (&json!(["east.pools[0].disk"]), "[]")
+        );
+    }
+}
+
+#[test]
+fn schema_says_which_other_values_there_are() {
+    let with = |mark: &str, schema: &str| {
+        let template = machine_template(&format!("t{mark}"), "fast: {{ eq .Values.mode `b` }}");
+        chart(STALE, &template)
+            .file("values.schema.json", &format!(r#"{{"properties": {{"mode": {schema}}}}}"#))
+    };
+    with(" @error", r#"{"enum": ["a", "b"]}"#).check(&[]);
+    with("", r#"{"const": "a"}"#).check(&[]);
+}
+
+#[test]
+fn constant_specs_and_template_metadata_need_no_new_name() {
+    let labelled =
+        "a: b\n    metadata: {labels: {disk: '{{ .Values.disk }}', chart: '{{ .Chart.Version }}'}}";
+    chart(STALE, &machine_template("t", labelled)).check(&[]);
+}
+
+#[test]
+fn bootstrap_template_is_exempt_only_while_nothing_but_a_class_references_it() {
+    let kind = "KubeadmConfigTemplate";
+    chart(STALE, &(object(kind, "t", IMAGE) + &class("c", kind, "t"))).check(&[]);
+    chart(
+        STALE,
+        &(object(kind, "t @error", IMAGE) + &class("c", kind, "t") + &pool("p", kind, "t")),
+    )
+    .check(&[]);
+    chart(
+        STALE,
+        &(machine_template("t @error", IMAGE) + &class("c", "DockerMachineTemplate", "t")),
+    )
+    .check(&[]);
+}
+
+#[test]
+fn machine_pools_bootstrap_config_is_covered_and_its_infrastructure_is_not() {
+    let references = "bootstrap: {configRef: {kind: KubeadmConfig, name: c}}\n      infrastructureRef: {kind: AWSMachinePool, name: i}";
+    let objects = [
+        object("MachinePool", "p", references),
+        object("KubeadmConfig", "c @error", IMAGE),
+        object("KubeadmConfig", "other", IMAGE),
+        object("AWSMachinePool", "i", IMAGE),
+    ];
+    chart(STALE, &objects.concat()).check(&[]);
+}
+
+#[test]
+fn hash_names_excuses_what_the_post_renderer_can_rename() {
+    let script = format!(
+        "kubectl apply -f - <<EOF\n{}EOF",
+        machine_template("scripted @error", "image: $IMAGE")
+    );
+    let container =
+        format!("env: [{{name: IMAGE, value: {{{{ .Values.image }}}}}}]\n{}", runs(&script));
+    chart(STALE, &(machine_template("t", IMAGE) + &job(&container, "")))
+        .file(".holdfast.yaml", "hash-names: true")
+        .check(&[]);
+}
+
+#[test]
+fn old_chart_shows_a_spec_or_a_name_that_changed_alone() {
+    let objects = |name: &str, mark: &str, spec| {
+        machine_template(&format!("{name}{mark}"), spec) + &pool("p", "DockerMachineTemplate", name)
+    };
+    let old = chart(STALE, &objects("t", "", "disk: 1"));
+    let against = ["--against", old.path().to_str().unwrap()];
+    let found = chart(STALE, &objects("t", " @error", "disk: 2")).check(&against).only(STALE);
+    assert!(found["diff"].as_str().unwrap().contains("-      disk: 1\n+      disk: 2"), "{found}");
+    chart(UNSTABLE, &objects("u", " @warning", "disk: 1")).check(&against);
+    assert!(chart(STALE, &objects("u", "", "disk: 2")).lint(&against).findings().is_empty());
+}
+
+#[test]
+fn name_that_drifts_by_itself_is_unstable() {
+    for suffix in [
+        "randAlpha 9 | lower",
+        "uuidv4",
+        "now | date `2006`",
+        "now | unixEpoch",
+        ".Chart.Version",
+        "$.Release.Revision",
+    ] {
+        chart(UNSTABLE, &machine_template(&format!("t-{{{{ {suffix} }}}} @warning"), IMAGE))
+            .check(&[]);
+    }
+    chart(UNSTABLE, &machine_template(HASHED, IMAGE)).check(&[]);
+}
+
+#[test]
+fn class_may_be_versioned_along_with_its_templates() {
+    let name = "t-{{ .Chart.Version }}";
+    chart(UNSTABLE, &(machine_template(name, IMAGE) + &class(name, "DockerMachineTemplate", name)))
+        .check(&[]);
+    chart(
+        UNSTABLE,
+        &(machine_template(&format!("{name} @warning"), IMAGE)
+            + &class("c", "DockerMachineTemplate", name)),
+    )
+    .check(&[]);
+}
+
+#[test]
+fn random_field_is_not_blamed_on_a_value() {
+    let spec = "id: {{ (lookup `v1` `Secret` `a` `b`).kind | default (randAlpha 9) }}\n      big: {{ gt (int .Values.disk) 99 }}";
+    chart(STALE, &machine_template("t", spec)).check(&[]);
+    let found =
+        chart(STALE, &machine_template("t @error", "id: {{ randAlpha 9 }}")).check(&[]).only(STALE);
+    assert!(found["message"].as_str().unwrap().contains("on every render"));
+}
+
+#[test]
+fn cap_says_what_it_cut_and_keeps_the_likeliest() {
+    let fields: String =
+        (0..30).map(|n| format!("f{n}: {{{{ .Values.hashed.f{n} }}}}\n      ")).collect();
+    let template = machine_template(
+        "t-{{ toJson .Values.hashed | sha256sum }} @error",
+        &format!("{fields}last: {{{{ .Values.zone }}}}"),
+    );
+    let run = chart(STALE, &template).check(&["--max-renders", "5"]);
+    assert!(run.skipped().contains("28 of 33 made-up renders"), "{}", run.skipped());
+}

@@ -1,0 +1,111 @@
+//! The formats, `explain`, and what must never be printed.
+
+use std::fs;
+use std::path::Path;
+
+use crate::harness::{Chart, Run, holdfast, job, machine_template, runs};
+
+fn partial_hash(format: &str) -> assert_cmd::Command {
+    let mut command =
+        holdfast(&Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/lint/partial-hash"));
+    command.args(["lint", "broken", "fixed", "-o", format]);
+    command
+}
+
+#[test]
+fn each_format() {
+    for format in ["human", "json", "github"] {
+        insta::assert_snapshot!(format, Run::of(&mut partial_hash(format)).stdout);
+    }
+}
+
+#[test]
+fn colour_only_where_it_is_wanted() {
+    assert!(Run::of(partial_hash("human").env("CLICOLOR_FORCE", "1")).stdout.contains('\x1b'));
+    assert!(
+        !Run::of(partial_hash("human").env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1"))
+            .stdout
+            .contains('\x1b')
+    );
+}
+
+#[test]
+fn odd_file_names_and_messages_stay_text() {
+    let chart = Chart::testing("")
+        .file("templates/a,%b#.yaml", &job(&runs("touch '/tmp/50%\n::error::x'"), ""));
+    let run = |format| Run::of(holdfast(chart.path()).args(["lint", ".", "-o", format]));
+    let github = run("github").stdout;
+    assert!(
+        github.starts_with("::error file=templates/a%2C%25b#.yaml,line=16,")
+            && github.contains("/tmp/50%25%0A::error::x"),
+        "{github}"
+    );
+    assert_eq!(github.lines().count(), 1);
+    let sarif = run("sarif").json();
+    let (result, rules) =
+        (&sarif["runs"][0]["results"][0], &sarif["runs"][0]["tool"]["driver"]["rules"]);
+    assert_eq!((&sarif["version"], &result["level"]), (&"2.1.0".into(), &"error".into()));
+    assert_eq!(
+        rules[result["ruleIndex"].as_u64().unwrap() as usize]["id"],
+        "readonly-rootfs-write"
+    );
+    let place = &result["locations"][0]["physicalLocation"];
+    assert_eq!(
+        (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
+        (&"templates/a%2C%25b%23.yaml".into(), &16.into())
+    );
+}
+
+#[test]
+fn secret_values_never_appear() {
+    let spec = "disk: {{ .Values.disk }}\n      a: {{ .Values.adminPassword }}\n      b: {{ .Values.plain }}\n      \
+                c: {{ .Values.join.token | b64enc }}\n      script: |\n        login opaque-neighbour\n        size {{ .Values.disk }}";
+    let secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {a: {{ .Values.plain }}}\n";
+    let writes = job(&runs("API_TOKEN=opaque-inline login > /tmp/a"), "");
+    let fails =
+        "{{ if .Values.stop }}{{ fail (print .Values.adminPassword .Values.apiKey) }}{{ end }}";
+    let with = |template: &str| {
+        Chart::testing("").values("{disk: 1, adminPassword: opaque1one, plain: opaque2two, join: {token: opaque3three}}").template(template)
+    };
+    let objects = machine_template("t", spec) + secret + &writes;
+    let (old, new) = (
+        with(&objects.replace("c: {{", "d: {{").replace(" b: ", " e: ")),
+        with(&(objects.clone() + fails))
+            .file("ci/a-values.yaml", "{stop: true, apiKey: opaque4four}"),
+    );
+    let each_value = ["adminPassword", "plain", "join.token"].map(|value| {
+        with(&(machine_template("t", &format!("a: x{{{{ .Values.{value} }}}}")) + secret)).lint(&[])
+    });
+    let whole = [
+        new.lint(&[]),
+        new.lint(&[
+            "--against",
+            old.path().to_str().unwrap(),
+            "--set",
+            "adminPassword=opaque5five",
+        ]),
+    ];
+    for run in whole.iter().chain(&each_value) {
+        assert!(run.only("stale-template-name")["diff"].is_string());
+        // The second is "opaque" in base64.
+        assert!(
+            !run.stdout.contains("opaque") && !run.stdout.contains("b3BhcXVl"),
+            "{}",
+            run.stdout
+        );
+    }
+    assert!(
+        whole[0].only("render-failed")["message"].as_str().unwrap().ends_with("<hidden><hidden>")
+    );
+}
+
+#[test]
+fn rules_page_is_what_explain_prints() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let explain = |args: &[&str]| Run::of(holdfast(root).arg("explain").args(args));
+    let page = fs::read_to_string(root.join("docs/rules.md")).unwrap();
+    assert_eq!(page, explain(&[]).stdout, "run `cargo run -- explain > docs/rules.md`");
+    let one = explain(&["stale-template-name"]).stdout;
+    assert!(one.starts_with("## stale-template-name\n") && page.contains(&one));
+    explain(&["stale-name"]).could_not_run("did you mean `stale-template-name`");
+}

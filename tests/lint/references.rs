@@ -1,0 +1,157 @@
+//! `dangling-template-ref` and `drops-all-templates`, and the renders that show them.
+
+use crate::harness::{Chart, machine_template, pool};
+
+const KIND: &str = "DockerMachineTemplate";
+
+fn dangling() -> Chart {
+    Chart::testing("dangling-template-ref")
+}
+
+/// Pools from a default, and templates from the raw values.
+fn default_pool(before: &str, mark: &str) -> Chart {
+    let pools = pool("{{ $name }}", KIND, &format!("{{{{ $name }}}}{mark}"));
+    let templates = machine_template("{{ $name }}", "a: b");
+    dangling().values("pools: {big: {}, small: {}}").template(&format!(
+        "{{{{- range $name, $_ := .Values.pools | default (dict \"md0\" 1) }}}}\n{{{{- if eq $name \"md0\" }}}}{before}{{{{ end }}}}\n{pools}{{{{- end }}}}\n\
+         {{{{- range $name, $_ := .Values.pools }}}}\n{templates}{{{{- end }}}}\n"
+    ))
+}
+
+#[test]
+fn finding_is_at_the_right_one_of_several_like_documents() {
+    let pools = [
+        pool("{{ .Values.a }}", KIND, "{{ .Values.a }}"),
+        pool("{{ .Values.b }}", KIND, "{{ .Values.b }} @error"),
+        pool("{{ .Values.a }}", KIND, "{{ .Values.a }}"),
+    ];
+    dangling()
+        .values("{a: one, b: two}")
+        .template(&(machine_template("one", "a: b") + &pools.concat()))
+        .check_with_both_helms(&[]);
+}
+
+#[test]
+fn reference_to_another_namespace_dangles() {
+    let template =
+        machine_template("one", "a: b") + &pool("p", KIND, "one @error\n        namespace: other");
+    dangling().template(&template).check(&[]);
+    dangling().template(&template.replace(" @error", "")).check(&["-n", "other"]);
+}
+
+#[test]
+fn kind_that_is_defined_but_switched_off_is_an_error_and_an_unknown_kind_a_warning() {
+    let off =
+        format!("{{{{ if .Values.on }}}}\n{}{{{{ end }}}}\n", machine_template("one", "a: b"));
+    let pools = pool("p", KIND, "one @error")
+        + &pool("q", "AWSMachineTemplate", "one @warning")
+        + &pool("r", "DockerMachine", "one");
+    dangling().template(&(off + &pools)).check(&[]);
+}
+
+#[test]
+fn templates_made_elsewhere_are_accepted() {
+    let pools = pool("p", KIND, "shared-1") + &pool("q", KIND, "own @warning");
+    let config = "lint: {external-templates: [{kind: DockerMachineTemplate, name: shared-*}]}";
+    dangling().template(&pools).file(".holdfast.yaml", config).check(&[]);
+}
+
+#[test]
+fn comment_above_an_object_covers_it_and_not_the_next() {
+    let first = pool("p", KIND, "one").replacen(
+        "---\n",
+        "---\n{{/* holdfast:ignore dangling-template-ref */}}\n",
+        1,
+    );
+    dangling().template(&(first + &pool("q", KIND, "two @warning"))).check(&[]);
+}
+
+#[test]
+fn empty_collection_is_tried_whatever_set_it() {
+    for args in [&[][..], &["--set", "pools.third.a=1"], &["-f", "more.yaml"]] {
+        let run = default_pool("", " @error")
+            .file("more.yaml", "pools: {third: {}}")
+            .check_with_both_helms(args);
+        assert_eq!(run.only("dangling-template-ref")["fixtures"][0], "defaults with pools empty");
+    }
+}
+
+#[test]
+fn collection_that_cannot_be_unset_is_made_empty() {
+    let schema = r#"{"required": ["pools"], "properties": {"pools": {"type": "object"}}}"#;
+    default_pool("", " @error").file("values.schema.json", schema).check_with_both_helms(&[]);
+}
+
+#[test]
+fn made_up_render_that_fails_is_only_listed() {
+    let run = default_pool(r#"{{ fail "give a pool" }}"#, "").check(&[]);
+    assert!(run.skipped().contains("with pools empty") && run.skipped().contains("give a pool"));
+    let schema = r#"{"required": ["pools"], "properties": {"pools": {"minProperties": 1}}}"#;
+    assert!(
+        default_pool("", "")
+            .file("values.schema.json", schema)
+            .check(&[])
+            .skipped()
+            .contains("with pools empty")
+    );
+}
+
+#[test]
+fn empty_lookup_hides_no_fault() {
+    for guard in [
+        "{{ if not (LOOKUP) }}{{ fail `gone` }}{{ end }}",
+        "{{ $o := LOOKUP }}{{ if empty $o }}{{ printf `%s` $name | fail }}{{ end }}",
+        "{{ with LOOKUP }}{{ else }}{{ fail `gone` }}{{ end }}",
+        "{{ $o := LOOKUP }}{{ if eq (len $o) 0 }}{{ fail `gone` }}{{ end }}{{ $_ := $o.spec.memory.guest | upper }}",
+        "{{ $o := required (printf `no %s` $name) (LOOKUP).data }}{{ $_ := $o.size | b64dec }}",
+        "{{ $ok := false }}{{ range (LOOKUP).items }}{{ $ok = true }}{{ end }}{{ if not $ok }}{{ fail `gone` }}{{ end }}",
+        "{{ if not (include `exists` $) }}{{ fail `gone` }}{{ end }}",
+    ] {
+        let lookup = r#"lookup "v1" "ConfigMap" "a" "b""#;
+        let helper = format!(
+            "{{{{ define \"exists\" }}}}{{{{ if {lookup} }}}}true{{{{ end }}}}{{{{ end }}}}"
+        );
+        default_pool(&guard.replace("LOOKUP", lookup), " @error")
+            .helpers(&helper)
+            .check_with_both_helms(&[]);
+    }
+}
+
+#[test]
+fn fail_for_another_reason_still_fails_beside_a_lookup() {
+    let template = "{{ if not (lookup `v1` `Secret` `a` `b`) }}{{ fail `gone` }}{{ end }}\n{{ if not .Values.a }}{{ fail `set a` }}{{ end }} @error\n";
+    Chart::testing("render-failed").template(template).check_with_both_helms(&[]);
+}
+
+fn pools_from(key: &str, mark: &str) -> Chart {
+    let objects = machine_template("{{ . }}", "a: b")
+        .replace("Template\n", &format!("Template{mark}\n"))
+        + &pool("{{ . }}", KIND, "{{ . }}");
+    Chart::testing("drops-all-templates")
+        .template(&format!("{{{{- range .Values.{key} }}}}\n{objects}{{{{- end }}}}\n"))
+}
+
+#[test]
+fn renamed_value_drops_what_the_old_chart_rendered() {
+    let old = pools_from("pools", "");
+    let args = ["--against", old.path().to_str().unwrap(), "--set", "pools={a}"];
+    pools_from("nodePools", " @error").check(&args);
+    pools_from("pools", "").check(&args);
+}
+
+#[test]
+fn fixture_without_pools_is_a_warning_but_defaults_without_them_are_fine() {
+    let chart = pools_from("pools", "").file("ci/some-values.yaml", "pools: [a]");
+    chart.check(&[]);
+    let found =
+        chart.file("ci/typo-values.yaml", "pols: [a]").lint(&[]).only("drops-all-templates");
+    assert_eq!(
+        (&found["severity"], &found["fixtures"][0]),
+        (&"warning".into(), &"ci/typo-values.yaml".into())
+    );
+}
+
+#[test]
+fn chart_that_defines_no_template_drops_none() {
+    Chart::testing("drops-all-templates").template(&pool("p", KIND, "parents")).check(&[]);
+}
