@@ -205,6 +205,7 @@ impl Gatherer<'_, '_> {
                     case.variations.insert(0, Variation { cause: Cause::OldChart, rendering })
                 }
                 Err(Failure(error)) if none_render => {
+                    let error = self.evidence.secrets.scrub(&error);
                     let what =
                         format!("the old chart {name} renders with none of these values: {error}");
                     return Err(

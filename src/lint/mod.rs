@@ -38,7 +38,7 @@ use crate::manifest::{Manifest, Source};
 use crate::problem::Problem;
 
 /// Enough for templates at the limits of nesting. Only what is touched takes memory.
-const STACK_BYTES: usize = 512 << 20;
+const STACK_BYTES: usize = 256 << 20;
 
 pub struct Options<'a> {
     pub inputs: &'a Inputs,
@@ -58,14 +58,14 @@ pub fn chart(path: &Path, helm: &Helm, options: &Options) -> Result<Outcome> {
         let mut outcome = Outcome::default();
         let mut evidence = Evidence::new(Some(&templates), options.inputs, options.config);
         templates.unread.iter().for_each(|(file, why)| outcome.skip(&name, file, why));
-        let gathered = match chart.units.first().is_some_and(|root| root.is_library) {
-            true => library(&templates, &mut outcome),
-            false => {
-                gather(helm, &templates, fixtures.clone(), options, &mut evidence, &mut outcome)
-            }
-        };
         collect_secrets(&chart, &fixtures, &mut evidence);
-        gathered.map_err(|error| scrubbed(&error, &evidence))?;
+        match chart.units.first().is_some_and(|root| root.is_library) {
+            true => library(&templates, &mut outcome)?,
+            false => {
+                gather(helm, &templates, fixtures, options, &mut evidence, &mut outcome)?;
+            }
+        }
+
         judge(&name, &mut evidence, &mut outcome);
         silence::apply(&chart, &mut outcome);
         Ok(outcome)
@@ -151,15 +151,6 @@ fn collect_secrets(chart: &Chart, fixtures: &[Fixture], evidence: &mut Evidence)
         .flat_map(|document| document.values().unwrap_or_default());
     defaults.chain(given).for_each(|values| secrets.add_values(&values));
     inputs.flags.iter().for_each(|flag| secrets.add_assignments(flag));
-}
-
-fn scrubbed(error: &anyhow::Error, evidence: &Evidence) -> Problem {
-    let report = evidence.secrets.scrub(&Problem::of(error).report());
-    let (what, help) = report
-        .trim_end()
-        .rsplit_once("\nhelp: ")
-        .unwrap_or((report.trim_end(), "check the paths and permissions"));
-    Problem::failure(what.trim_start_matches("error: "), help)
 }
 
 fn judge(name: &str, evidence: &mut Evidence, outcome: &mut Outcome) {

@@ -23,11 +23,15 @@ fn is_secret_key(key: &str) -> bool {
     let key = key.to_lowercase();
     let is_key =
         key.ends_with("key") && key != "key" && !key.contains("ssh") && !key.contains("public");
-    let is_about = ["name", "ref", "path", "file", "network", "ip", "subnet"]
-        .iter()
-        .any(|end| key.ends_with(end))
-        || key.starts_with("existing");
-    is_key || key == "auth" || (!is_about && WORDS.iter().any(|word| key.contains(word)))
+    !is_about_secret(&key) && (is_key || WORDS.iter().any(|word| key.contains(word)))
+}
+
+/// It says where a secret is, or only sounds like one.
+fn is_about_secret(key: &str) -> bool {
+    let key = key.to_lowercase();
+    let ends =
+        ["name", "namespace", "kind", "type", "ref", "path", "file", "network", "ip", "subnet"];
+    key.starts_with("existing") || ends.iter().any(|end| key.ends_with(end))
 }
 
 pub fn is_secret_path(path: &ValuesPath) -> bool {
@@ -76,8 +80,8 @@ impl Secrets {
                     let is_secret = match &step {
                         Step::Key(key) => {
                             is_secret_key(key)
-                                || (is_secret
-                                    && !matches!(&**key, "name" | "namespace" | "kind" | "type"))
+                                || (is_secret && !is_about_secret(key))
+                                || (&**key == "auth" && inner.is_string())
                         }
                         _ => is_secret,
                     };

@@ -1,6 +1,6 @@
 //! `helper-bypass`, and the comments and config that steer it.
 
-use crate::harness::Chart;
+use crate::harness::{Chart, machine_template};
 
 const WITH_DEFAULT: &str =
     r#"{{ if .Values.pools }}{{ toYaml .Values.pools }}{{ else }}md0: {}{{ end }}"#;
@@ -72,7 +72,7 @@ fn what_only_looks_like_the_loop_is_left_alone() {
 fn every_way_to_supply_a_default_makes_an_error() {
     for helper in [
         r#"{{ .Values.pools | default (dict "md0" dict) | toYaml }}"#,
-        r#"{{ toJson (coalesce .Values.pools .Values.other) }}"#,
+        r#"{{ toJson (coalesce .Values.pools .Values.other) | trimSuffix " " }}"#,
         r#"{{ with .Values.pools }}{{ toYaml . }}{{ else }}md0: {}{{ end }}"#,
         r#"{{ if empty .Values.pools }}{{ toYaml .Values.other }}{{ else }}{{ toYaml .Values.pools }}{{ end }}"#,
         r#"{{ $p := .Values.pools }}{{ if not $p }}{{ $p = dict "md0" dict }}{{ end }}{{ toYaml $p }}"#,
@@ -120,6 +120,31 @@ fn helpers_that_do_not_return_a_changed_collection_do_not_count() {
     ] {
         chart(helper, &format!("{HELPER_LOOP}\n{RAW_LOOP}\n")).check(&[]);
     }
+}
+
+#[test]
+fn helper_that_gathers_from_several_collections_is_the_source_of_none() {
+    chart("{{ concat (keys .Values.pools) (keys .Values.other) | toYaml }}", RAW_LOOP).check(&[]);
+}
+
+#[test]
+fn entries_added_on_the_way_into_a_manifest_are_no_default() {
+    let template = format!("{{{{ $_ := include `pools` . | nindent 2 }}}}\n{RAW_LOOP} @warning\n");
+    chart("{{ merge (dict `app` 1) .Values.pools | toYaml }}", &template).check(&[]);
+}
+
+#[test]
+fn helper_that_builds_on_one_item_of_its_callers_loop_does_not_count() {
+    let template = "{{ range $name, $_ := .Values.pools }}{{ $_ := include `pools` $name | fromYaml }}{{ end }}";
+    chart("{{ dict (toString .) 1 `b` 2 | toYaml }}", template).check(&[]);
+}
+
+#[test]
+fn list_written_straight_into_a_manifest_counts_only_beside_cluster_api_objects() {
+    let helper = "{{ range .Values.pools }}\n- name: {{ .name }}\n{{ end }}";
+    let template = format!("{{{{ $_ := include `pools` . | nindent 2 }}}}\n{RAW_LOOP}");
+    chart(helper, &template).check(&[]);
+    chart(helper, &format!("{template} @warning\n{}", machine_template("t", "a: b"))).check(&[]);
 }
 
 #[test]

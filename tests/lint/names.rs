@@ -182,6 +182,6 @@ fn cap_says_what_it_cut_and_keeps_the_likeliest() {
         "t-{{ toJson .Values.hashed | sha256sum }} @error",
         &format!("{fields}last: {{{{ .Values.zone }}}}"),
     );
-    let run = chart(STALE, &template).check(&["--max-renders", "5"]);
+    let run = chart(STALE, &template).values("hashed: {}").check(&["--max-renders", "5"]);
     assert!(run.skipped().contains("28 of 33 made-up renders"), "{}", run.skipped());
 }

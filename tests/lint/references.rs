@@ -79,7 +79,9 @@ fn empty_collection_is_tried_whatever_set_it() {
 #[test]
 fn collection_that_cannot_be_unset_is_made_empty() {
     let schema = r#"{"required": ["pools"], "properties": {"pools": {"type": "object"}}}"#;
-    default_pool("", " @error").file("values.schema.json", schema).check_with_both_helms(&[]);
+    let chart = default_pool("", " @error").file("values.schema.json", schema);
+    chart.check_with_both_helms(&[]);
+    chart.check_with_both_helms(&["--set", "pools.third.a=1"]);
 }
 
 #[test]

@@ -103,6 +103,21 @@ fn script_in_a_mounted_config_map_is_followed_to_its_own_lines() {
 }
 
 #[test]
+fn file_that_an_init_container_leaves_is_there_for_the_next() {
+    let writes = runs(&format!(
+        "cat > /out/t.yaml <<EOF\n{}EOF",
+        machine_template("t", "a: b").replace("Template", "Template @note")
+    ));
+    let pod = format!(
+        "volumes: [{{name: v, emptyDir: {{}}}}]\ninitContainers:\n- volumeMounts: [{{name: v, mountPath: /out}}]\n{}",
+        indented(&writes, 2)
+    );
+    let applies =
+        "image: kubectl\nargs: [apply, -f, /in/t.yaml]\nvolumeMounts: [{name: v, mountPath: /in}]";
+    Chart::testing("templates-never-pruned").template(&job(applies, &pod)).check(&[]);
+}
+
+#[test]
 fn writes_outside_writable_mounts_are_found() {
     let script = r#"echo a > /tmp/a @error
 echo a >> /etc/a 2>/dev/null @error
@@ -130,7 +145,8 @@ kubectl exec pod -- sh -c 'echo a > /tmp/remote'
 cat <<EOF
 a > /tmp/text
 EOF
-prepare && touch /tmp/d @error
+echo a && touch /tmp/d @error
+ready && touch /tmp/d @warning
 touch /tmp/e || true @warning
 [ -f /x ] && touch /tmp/f @warning
 if [ -n "$DEBUG" ]; then

@@ -6,6 +6,7 @@ mod parallel;
 
 use std::collections::HashMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -79,12 +80,17 @@ pub struct Renderer<'a> {
 
 impl<'a> Renderer<'a> {
     pub fn new(helm: &'a Helm, templates: &Templates<'a>, inputs: &'a Inputs) -> Result<Self> {
-        let scratch = tempfile::Builder::new().prefix("holdfast-").tempdir().map_err(|error| {
-            Problem::failure(
-                format!("cannot make a temporary folder: {error}"),
-                "set TMPDIR to a folder that can be written",
-            )
-        })?;
+        // It will hold the values, secrets among them.
+        let scratch = tempfile::Builder::new()
+            .prefix("holdfast-")
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir()
+            .map_err(|error| {
+                Problem::failure(
+                    format!("cannot make a temporary folder: {error}"),
+                    "set TMPDIR to a folder that can be written",
+                )
+            })?;
         let (chart, edits) = (templates.chart, Edits::new(templates.chart, &templates.facts.sites));
         Ok(Self {
             helm,
@@ -178,12 +184,20 @@ impl<'a> Renderer<'a> {
         for source in self.inputs.values.iter().chain(&request.fixture.0) {
             command.args(values_flag(source)?);
         }
-        command.args(&self.inputs.flags);
+        match request.change {
+            Some(change) if change.value.is_array() || change.value.is_object() => {
+                command.args(without_sets(&self.inputs.flags, &change.path))
+            }
+            _ => command.args(&self.inputs.flags),
+        };
         if let Some(change) = request.change {
-            for file in &change.files {
+            let flag = self.set_flag(change);
+            // Helm cannot `--set` a key under a null.
+            let is_in_list = change.path.steps().iter().any(|step| matches!(step, Step::Index(_)));
+            for file in change.files.iter().filter(|_| flag.is_none() || is_in_list) {
                 command.args(values_flag(&Source::new("made-up values", file.to_string()))?);
             }
-            command.args(self.set_flag(change));
+            command.args(flag);
         }
         let folder = self.folder(request.variant, request.lookups)?;
         command.arg("--").arg(&self.inputs.release).arg(&folder);
@@ -199,7 +213,9 @@ impl<'a> Renderer<'a> {
             }
             message = message.replace(path, source.name());
         }
-        self.check_usage(&message)?;
+        if request.change.is_none() && request.variant == Variant::Original {
+            self.check_usage(&message)?;
+        }
         Ok(Err(Failure(
             message.replace(&*folder.to_string_lossy(), &self.chart.path.to_string_lossy()),
         )))
@@ -247,6 +263,21 @@ impl<'a> Renderer<'a> {
             Ok(())
         }
     }
+}
+
+/// The flags, less each `--set` that sets nothing but what is under `path`.
+fn without_sets<'a>(flags: &'a [String], path: &ValuesPath) -> impl Iterator<Item = &'a String> {
+    let path = path.to_string();
+    let is_under = move |pair: &str| {
+        pair.split_once('=').is_none()
+            || pair.strip_prefix(&path).is_some_and(|rest| rest.starts_with(['.', '[', '=']))
+    };
+    let is_dropped = move |at: usize| matches!(flags.get(at..at + 2), Some([flag, value]) if flag.starts_with("--set") && !flag.contains('=') && value.split(',').all(&is_under));
+    flags
+        .iter()
+        .enumerate()
+        .filter(move |(at, _)| !is_dropped(*at) && !at.checked_sub(1).is_some_and(&is_dropped))
+        .map(|(_, flag)| flag)
 }
 
 /// Without the warnings before it and the advice after it.

@@ -11,7 +11,7 @@ pub use pod::Container;
 pub use position::{Origin, Position};
 
 use super::secrets::Secrets;
-use super::shell::{self, Effects, Spot, Start, Text, Unread};
+use super::shell::{Effects, Spot, Text, Unread};
 use super::wildcard;
 use crate::manifest::{Document, Entry, GroupKind, Manifest, Object, Source};
 use crate::refs::{Reference, Role, Rules};
@@ -148,8 +148,8 @@ impl Rendering {
         }
         for entry in &entries {
             if pod::is_workload(&entry.object.id.kind) {
-                for (container, start) in pod::containers(entry, &data) {
-                    rendering.add_script(entry, container, start, rules);
+                for (container, effects) in pod::containers(entry, &data) {
+                    rendering.add_script(entry, container, effects, rules);
                 }
             }
             rendering.add(&entry.object, rules, || Maker::Helm(entry.clone()));
@@ -181,8 +181,13 @@ impl Rendering {
         }
     }
 
-    fn add_script(&mut self, workload: &Entry, container: Container, start: Start, rules: &Rules) {
-        let effects = shell::follow(start);
+    fn add_script(
+        &mut self,
+        workload: &Entry,
+        container: Container,
+        effects: Effects,
+        rules: &Rules,
+    ) {
         let unread = effects
             .unread
             .map(|unread| (unread, container.origins.iter().map(Origin::text).collect()));

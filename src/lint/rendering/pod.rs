@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::position::Origin;
-use crate::lint::shell::{self, Doubt, Start, Text};
+use crate::lint::shell::{self, Doubt, Effects, Start, Text};
 use crate::manifest::{Entry, GroupKind};
 
 const POD_SPECS: [&str; 3] =
@@ -38,6 +38,7 @@ pub fn is_data(kind: &GroupKind) -> bool {
 }
 
 pub struct Mount {
+    volume: String,
     pub path: String,
     pub is_writable: bool,
 }
@@ -51,35 +52,63 @@ pub struct Container {
     pub origins: Vec<Origin>,
 }
 
-pub fn containers(workload: &Entry, data: &[&Entry]) -> Vec<(Container, Start)> {
-    let body = &workload.object.body;
+/// Follows each container in the order in which they start, since one may leave files for the next.
+pub fn containers(workload: &Entry, data: &[&Entry]) -> Vec<(Container, Effects)> {
+    let Some((at, pod)) = POD_SPECS
+        .iter()
+        .filter_map(|at| Some((at, workload.object.body.pointer(at)?)))
+        .find(|(_, pod)| pod["containers"].is_array())
+    else {
+        return Vec::new();
+    };
     let mut found = Vec::new();
-    for (at, pod) in POD_SPECS.iter().filter_map(|at| Some((at, body.pointer(at)?))) {
-        for list in ["initContainers", "containers"] {
-            for (index, spec) in items(&pod[list]).enumerate() {
-                let mut reader = Reader {
-                    workload,
-                    data,
-                    pod,
-                    spec,
-                    pointer: format!("{at}/{list}/{index}"),
-                    origins: Vec::new(),
-                    start: Start::default(),
-                };
-                reader.environment();
-                reader.commands();
-                if reader.start.commands.is_empty() {
-                    continue;
-                }
-                let mounts = reader.mounts();
-                let title =
-                    format!("container {:?} of {}", text(&spec["name"]), workload.object.id);
-                let has_read_only_root = spec["securityContext"]["readOnlyRootFilesystem"] == true;
-                found.push((
-                    Container { title, has_read_only_root, mounts, origins: reader.origins },
-                    reader.start,
-                ));
+    // By volume and path within it. Their spots refer to `origins`.
+    let (mut left, mut origins) = (BTreeMap::<(String, String), Text>::new(), Vec::new());
+    for list in ["initContainers", "containers"] {
+        for (index, spec) in items(&pod[list]).enumerate() {
+            let pointer = format!("{at}/{list}/{index}");
+            let mut reader = Reader {
+                workload,
+                data,
+                pod,
+                spec,
+                pointer,
+                origins: origins.clone(),
+                start: Start::default(),
+            };
+            reader.environment();
+            reader.commands();
+            if reader.start.commands.is_empty() {
+                continue;
             }
+            let mounts = reader.mounts();
+            for ((volume, within), content) in &left {
+                let paths = mounts
+                    .iter()
+                    .filter(|mount| mount.volume == *volume)
+                    .map(|mount| format!("{}/{within}", mount.path));
+                reader.start.files.extend(paths.map(|path| (path, content.clone())));
+            }
+            let mut effects = shell::follow(reader.start);
+            for (path, content) in std::mem::take(&mut effects.files) {
+                let within = |mount: &Mount| {
+                    Some((
+                        mount.volume.clone(),
+                        path.strip_prefix(&mount.path)?.strip_prefix('/')?.to_owned(),
+                    ))
+                };
+                if let Some(key) = mounts.iter().filter(|mount| mount.is_writable).find_map(within)
+                {
+                    left.insert(key, content);
+                    origins.extend_from_slice(&reader.origins[origins.len()..]);
+                }
+            }
+            let title = format!("container {:?} of {}", text(&spec["name"]), workload.object.id);
+            let has_read_only_root = spec["securityContext"]["readOnlyRootFilesystem"] == true;
+            found.push((
+                Container { title, has_read_only_root, mounts, origins: reader.origins },
+                effects,
+            ));
         }
     }
     found
@@ -213,9 +242,11 @@ impl<'a> Reader<'a> {
     }
 
     fn mounts(&mut self) -> Vec<Mount> {
-        let log = self.spec["terminationMessagePath"]
-            .as_str()
-            .map(|path| Mount { path: shell::normal(path), is_writable: true });
+        let log = self.spec["terminationMessagePath"].as_str().map(|path| Mount {
+            volume: String::new(),
+            path: shell::normal(path),
+            is_writable: true,
+        });
         let mut mounts = Vec::from_iter(log);
         for mount in items(&self.spec["volumeMounts"]) {
             let path = shell::normal(&format!("/{}", text(&mount["mountPath"])));
@@ -232,7 +263,7 @@ impl<'a> Reader<'a> {
             for source in [volume].into_iter().chain(items(&volume["projected"]["sources"])) {
                 self.mount_files(source, &path, text(&mount["subPath"]));
             }
-            mounts.push(Mount { path, is_writable });
+            mounts.push(Mount { volume: text(&mount["name"]).to_owned(), path, is_writable });
         }
         mounts
     }

@@ -50,8 +50,8 @@ fn pools_alone(evidence: &Evidence, case: &Case) -> Option<Finding> {
 
 fn lost(evidence: &Evidence, case: &Case) -> Option<Finding> {
     let old = case.varied_by(&Cause::OldChart)?;
-    let kinds: [(&str, fn(Role) -> bool); 2] =
-        [("template", |role| role == Role::Template), ("pool", Role::is_worker_pool)];
+    let is_template: fn(Role) -> bool = |role| role == Role::Template;
+    let kinds = [("template", is_template), ("pool", Role::is_worker_pool)];
     let (noun, wanted) = kinds.into_iter().find(|(_, wanted)| {
         old.with_role(wanted).next().is_some() && case.rendering.with_role(wanted).next().is_none()
     })?;

@@ -29,7 +29,11 @@ struct Source {
 fn check(evidence: &Evidence) -> Vec<Finding> {
     let Some(templates) = evidence.templates else { return Vec::new() };
     let (facts, chart) = (&templates.facts, templates.chart);
-    let sources = sources(facts, &evidence.config.lint);
+    let sources = sources(
+        facts,
+        &evidence.config.lint,
+        evidence.cases.iter().any(|case| !case.rendering.items.is_empty()),
+    );
     let mut findings = Vec::new();
     for found in &facts.loops {
         let own: Vec<_> =
@@ -64,7 +68,7 @@ fn is_list(chart: &crate::lint::chart::Chart, collection: &ValuesPath) -> bool {
         && chart.yaml("values.yaml").is_ok_and(|values| collection.get(&values).is_array())
 }
 
-fn sources(facts: &Facts, config: &LintConfig) -> Vec<Source> {
+fn sources(facts: &Facts, config: &LintConfig, is_cluster_api: bool) -> Vec<Source> {
     let named = config.helpers.iter().map(|(name, collection)| Source {
         name: name.as_str().into(),
         collection: collection.clone(),
@@ -83,14 +87,17 @@ fn sources(facts: &Facts, config: &LintConfig) -> Vec<Source> {
                 .loops
                 .iter()
                 .any(|found| found.collection == *collection && found.through.contains(name));
-            // Entries that only ever go straight into a manifest are a fragment of it.
+            let is_fragment = helper.is_included && !helper.is_parsed;
             let is_data = match manner {
-                Manner::Serialised => true,
-                Manner::Entries => helper.is_parsed || !helper.is_included,
+                Manner::Serialised | Manner::MapEntries => true,
+                // Ordinary charts are full of these: ports, mounts and variables, one for each item.
+                Manner::ListEntries => !is_fragment || is_cluster_api,
                 Manner::Words => false,
             };
             if *change != Change::None && (is_looped_over || (*is_all && is_data)) {
-                let has_default = *change == Change::Defaulted;
+                // Labels that are added on the way into a manifest stand in for nothing.
+                let has_default =
+                    *change == Change::Defaulted || (*change == Change::Extended && !is_fragment);
                 sources.push(Source {
                     name: name.clone(),
                     collection: collection.clone(),

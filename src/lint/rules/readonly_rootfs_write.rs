@@ -77,10 +77,10 @@ fn must_fail(write: &Write, container: &Container) -> bool {
     };
     let nearest =
         mounts().filter(|(mount, _)| is_under(path, mount)).max_by_key(|(mount, _)| mount.len());
-    path.starts_with('/')
-        && !nearest.is_some_and(|(_, is_writable)| is_writable)
-        && !mounts().any(may_reach)
-        && !(write.by == Writer::MakeFolder && IN_EVERY_IMAGE.contains(&path))
+    let may_work = nearest.is_some_and(|(_, is_writable)| is_writable)
+        || mounts().any(may_reach)
+        || (write.by == Writer::MakeFolder && IN_EVERY_IMAGE.contains(&path));
+    path.starts_with('/') && !may_work
 }
 
 fn words(write: &Write, container: &Container) -> (String, String) {

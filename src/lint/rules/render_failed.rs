@@ -55,7 +55,7 @@ fn in_values(chart: &Chart, fixture: &Fixture, error: &str) -> Location {
     });
     let broken =
         fixture.0.iter().chain(&defaults).find_map(|file| Some((file, values_fault(file)?.0)));
-    let blamed = fixture.0.as_ref().or(defaults.as_ref().filter(|_| error.contains("values")));
+    let blamed = fixture.0.as_ref().or(defaults.as_ref()).filter(|_| !error.contains("Chart.yaml"));
     match broken.or(blamed.map(|file| (file, 1))) {
         Some((file, line)) => Location::bare(file.name().to_owned(), line),
         None => chart.top(),

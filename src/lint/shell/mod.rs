@@ -20,7 +20,7 @@ pub use text::{Spot, Text};
 use self::run::{Scope, Shell};
 
 const THREAD: &str = "shell";
-const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 128 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// How a container starts.
@@ -39,6 +39,8 @@ pub struct Start {
 pub struct Effects {
     pub writes: BTreeSet<Write>,
     pub applied: Vec<Applied>,
+    /// As it leaves them, by path.
+    pub files: BTreeMap<String, Text>,
     /// Some of it could not be followed.
     pub unread: Option<Unread>,
 }
@@ -83,10 +85,14 @@ pub enum Unread {
 
 impl fmt::Display for Unread {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use syntax::{MAX_BLOCKS, MAX_BYTES, MAX_EXPANSIONS};
+        use syntax::{MAX_BLOCKS, MAX_BYTES, MAX_EXPANSIONS, MAX_OPENERS};
         match self {
             Self::Malformed => write!(f, "it does not parse as a shell script"),
-            Self::TooLong => write!(f, "it passes the limit of {} MiB", MAX_BYTES >> 20),
+            Self::TooLong => write!(
+                f,
+                "it passes the limit of {} KiB or {MAX_OPENERS} expansions",
+                MAX_BYTES >> 10
+            ),
             Self::TooDeep => write!(
                 f,
                 "it passes the limit of nesting: {MAX_BLOCKS} blocks, or {MAX_EXPANSIONS} expansions, subshells or `case`s"
@@ -144,7 +150,7 @@ fn follow_here(start: Start) -> Effects {
     if shell.steps > run::MAX_STEPS {
         shell.give_up(Unread::TooSlow);
     }
-    shell.effects
+    Effects { files: shell.files, ..shell.effects }
 }
 
 /// Without `.`, `..` and doubled or final slashes. `/var/run` is a link to `/run` in most images.
@@ -157,7 +163,7 @@ pub fn normal(path: &str) -> String {
                 .last()
                 .is_none_or(|last: &&str| crate::lint::wildcard::is_known(last)) =>
             {
-                drop(parts.pop())
+                parts.pop();
             }
             "run" if parts == ["var"] => parts[0] = part,
             _ => parts.push(part),

@@ -2,7 +2,7 @@
 
 use super::args::Args;
 use super::expand::unescaped;
-use super::run::Shell;
+use super::run::{Function, Shell};
 use super::text::{Spot, Text};
 use super::{Applied, Doubt, filters, writers};
 use crate::lint::wildcard::UNKNOWN;
@@ -28,7 +28,7 @@ impl Shell {
     pub fn execute(&mut self, argv: &[Text], spot: Option<Spot>, stdin: &Text) -> Text {
         let Some((program, rest)) = argv.split_first() else { return Text::default() };
         if let Some(function) = self.functions.get(program.as_str()).cloned() {
-            let (body, spots) = &*function;
+            let Function { body, spots } = &*function;
             let outer = std::mem::replace(&mut self.scope.args, rest.to_vec());
             let redirects = body.1.iter().flat_map(|list| &list.0);
             let output = self.call(|shell| {

@@ -24,11 +24,17 @@ pub struct Scope {
     pub folder: Option<String>,
 }
 
+pub struct Function {
+    pub body: FunctionBody,
+    /// Of the script that defines it.
+    pub spots: Vec<Option<Spot>>,
+}
+
 #[derive(Default)]
 pub struct Shell {
     pub scope: Scope,
     pub files: BTreeMap<String, Text>,
-    pub functions: HashMap<String, Rc<(FunctionBody, Vec<Option<Spot>>)>>,
+    pub functions: HashMap<String, Rc<Function>>,
     /// The environment has variables whose names are not known.
     pub has_unknown_variables: bool,
     pub doubt: Option<Doubt>,
@@ -125,9 +131,7 @@ impl Shell {
         let mut output = Text::default();
         for (index, item) in list.0.iter().enumerate() {
             let next = list.0.get(index + 1).filter(|_| self.checks_status);
-            let is_checked = next.is_some_and(|next| {
-                next.0.to_string().lines().next().is_some_and(|line| line.contains("$?"))
-            });
+            let is_checked = next.is_some_and(|next| reads_status(&next.0.first));
             output.push(&self.doubting(is_checked.then_some(Doubt::Handled), |shell| {
                 shell.chain(&item.0, spots, stdin)
             }));
@@ -135,7 +139,7 @@ impl Shell {
         output
     }
 
-    /// `a && b` is mostly plain sequence; `b` is conditional only after a test.
+    /// In `a && b`, `b` is conditional unless `a` is a plain step such as `cd`.
     fn chain(&mut self, chain: &AndOrList, spots: &Spots, stdin: &Text) -> Text {
         let handled = |from: usize| {
             chain.additional[from..]
@@ -146,16 +150,19 @@ impl Shell {
         let mut output =
             self.doubting(handled(0), |shell| shell.pipeline(&chain.first, spots, stdin));
         let mut is_conditional = is_test(&chain.first);
+        let mut is_sure = is_step(&chain.first);
         for (index, next) in chain.additional.iter().enumerate() {
             let (AndOr::And(pipeline) | AndOr::Or(pipeline)) = next;
             is_conditional |= matches!(next, AndOr::Or(_));
             let run = |shell: &mut Self| shell.pipeline(pipeline, spots, stdin);
             let more = match is_conditional {
                 true => self.maybe(Some(Doubt::Conditional), run),
-                false => self.doubting(handled(index + 1), run),
+                false => self
+                    .doubting(handled(index + 1).or((!is_sure).then_some(Doubt::Conditional)), run),
             };
             output.push(&if is_conditional { perhaps(more) } else { more });
             is_conditional |= is_test(pipeline);
+            is_sure &= is_step(pipeline);
         }
         output
     }
@@ -188,7 +195,7 @@ impl Shell {
             Command::Function(function) => {
                 self.functions.insert(
                     function.fname.value.clone(),
-                    Rc::new((function.body.clone(), spots.to_vec())),
+                    Rc::new(Function { body: function.body.clone(), spots: spots.to_vec() }),
                 );
                 Text::default()
             }
@@ -292,6 +299,26 @@ impl Shell {
 fn perhaps(output: Text) -> Text {
     let is_yaml = output.as_str().contains(": ") || output.as_str().starts_with("---");
     if output.as_str().is_empty() || is_yaml { output } else { Text::unknown_line() }
+}
+
+fn reads_status(pipeline: &Pipeline) -> bool {
+    let start = match pipeline.seq.first() {
+        Some(Command::Compound(CompoundCommand::IfClause(clause), _)) => {
+            clause.condition.to_string()
+        }
+        Some(Command::Compound(CompoundCommand::CaseClause(clause), _)) => clause.value.to_string(),
+        Some(command @ (Command::Simple(_) | Command::ExtendedTest(..))) => command.to_string(),
+        _ => String::new(),
+    };
+    start.contains("$?")
+}
+
+fn is_step(pipeline: &Pipeline) -> bool {
+    let steps = [
+        "cd", "set", "export", "echo", "printf", "cat", "tee", "mkdir", "touch", "cp", "mv",
+        "chmod", "sleep", "umask", "date",
+    ];
+    matches!(pipeline.seq.last(), Some(Command::Simple(simple)) if simple.word_or_name.as_ref().is_none_or(|name| steps.contains(&name.value.as_str())))
 }
 
 fn is_test(pipeline: &Pipeline) -> bool {

@@ -121,6 +121,10 @@ impl Shell {
                 IoRedirect::File(_, Kind::Read, Target::ProcessSubstitution(_, group)) => {
                     input = Some(self.group(group, spots))
                 }
+                IoRedirect::File(_, _, Target::ProcessSubstitution(_, group)) => {
+                    self.group(group, spots);
+                    sink = Sink::Away;
+                }
                 IoRedirect::File(descriptor, kind, Target::Filename(word)) => {
                     let file = self.open(word, spots, matches!(kind, Kind::Append));
                     if descriptor.is_none_or(|descriptor| descriptor == 1) {

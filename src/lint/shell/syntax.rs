@@ -6,19 +6,26 @@ use brush_parser::{ParserOptions, Token};
 
 use super::Unread;
 
-pub const MAX_BYTES: usize = 1 << 20;
-/// `$(…)`, `${…}` and parentheses within one another.
+pub const MAX_BYTES: usize = 256 << 10;
+/// Quoting can hide nesting from the checks below, but it cannot nest more than the script has.
+pub const MAX_OPENERS: usize = 4_000;
+/// `$(…)` and `${…}` within one another.
 pub const MAX_EXPANSIONS: usize = 6;
+/// With the plain parentheses of arithmetic.
+const MAX_BRACKETS: usize = 12;
 /// `if`, loops, `case` and groups within one another.
 pub const MAX_BLOCKS: usize = 24;
 
 pub fn program(text: &str) -> Result<Program, Unread> {
-    if text.len() > MAX_BYTES {
+    let openers: usize =
+        ["$(", "${", "$[", "! ", "coproc"].iter().map(|opener| text.matches(opener).count()).sum();
+    check_expansions(text)?;
+    if text.len() > MAX_BYTES || openers > MAX_OPENERS {
         return Err(Unread::TooLong);
     }
-    check_expansions(text)?;
     let options = ParserOptions::default();
-    let text = format!("{text}\n");
+    // The parser takes no process substitution after `&>`.
+    let text = format!("{text}\n").replace("&> >(", " > >(");
     let tokens = brush_parser::uncached_tokenize_str(&text, &options.tokenizer_options())
         .map_err(|_| Unread::Malformed)?;
     check_blocks(&tokens)?;
@@ -44,14 +51,18 @@ fn check_expansions(text: &str) -> Result<(), Unread> {
                 previous = b' ';
                 continue;
             }
-            (b'$', b'{') => closers.push(b'}'),
-            (b'$', b'[') => closers.push(b']'),
-            (b'$' | b'@' | b'!' | b'?' | b'+' | b'*', b'(') => closers.push(b')'),
-            (_, b'(') if closers.last() == Some(&b')') => closers.push(b')'),
-            _ if closers.last() == Some(&byte) => drop(closers.pop()),
+            (b'$', b'{') => closers.push((b'}', true)),
+            (b'$', b'[') => closers.push((b']', true)),
+            (b'$' | b'@' | b'!' | b'?' | b'+' | b'*', b'(') => closers.push((b')', true)),
+            (_, b'(') if matches!(closers.last(), Some((b')', _))) => closers.push((b')', false)),
+            _ if closers.last().is_some_and(|(closer, _)| *closer == byte) => {
+                closers.truncate(closers.len() - 1)
+            }
             _ => {}
         }
-        if closers.len() > MAX_EXPANSIONS {
+        if closers.len() > MAX_BRACKETS
+            || closers.iter().filter(|(_, is_expansion)| *is_expansion).count() > MAX_EXPANSIONS
+        {
             return Err(Unread::TooDeep);
         }
         previous = byte;
@@ -62,17 +73,19 @@ fn check_expansions(text: &str) -> Result<(), Unread> {
 fn check_blocks(tokens: &[Token]) -> Result<(), Unread> {
     let mut closers = Vec::new();
     let mut starts_command = true;
-    for token in tokens {
+    for (index, token) in tokens.iter().enumerate() {
+        let follows_function = index >= 2 && tokens[index - 2].to_str() == "function";
         let (text, is_operator) = (token.to_str(), matches!(token, Token::Operator(..)));
+        let starts_command_or_closes = starts_command || is_operator;
         let closer = match text {
             "(" if is_operator => Some(")"),
             "if" if starts_command => Some("fi"),
             "case" if starts_command => Some("esac"),
             "for" | "while" | "until" if starts_command => Some("done"),
-            "{" => Some("}"),
+            "{" if starts_command || follows_function => Some("}"),
             _ => None,
         };
-        if closers.last() == Some(&text) {
+        if starts_command_or_closes && closers.last() == Some(&text) {
             closers.pop();
         }
         closers.extend(closer);
@@ -84,7 +97,20 @@ fn check_blocks(tokens: &[Token]) -> Result<(), Unread> {
         starts_command = is_operator
             || matches!(
                 text,
-                "if" | "then" | "elif" | "else" | "while" | "until" | "do" | "{" | "!"
+                "if" | "then"
+                    | "elif"
+                    | "else"
+                    | "while"
+                    | "until"
+                    | "do"
+                    | "{"
+                    | "!"
+                    | "}"
+                    | "fi"
+                    | "done"
+                    | "esac"
+                    | "time"
+                    | "coproc"
             );
     }
     Ok(())

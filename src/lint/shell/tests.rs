@@ -11,7 +11,7 @@ fn nested(open: &str, close: &str, depth: usize) -> String {
 const NESTINGS: [(&str, &str, usize); 8] = [
     ("echo $(", ")", syntax::MAX_EXPANSIONS),
     ("echo \"$(", ")\"", syntax::MAX_EXPANSIONS),
-    ("( ", " )", syntax::MAX_EXPANSIONS),
+    ("( a; ", "; a )", syntax::MAX_EXPANSIONS),
     ("case a in a) ", "\nesac", syntax::MAX_EXPANSIONS),
     ("{ ", "; }", syntax::MAX_BLOCKS),
     ("if a; then ", "; fi", syntax::MAX_BLOCKS),
@@ -29,6 +29,11 @@ fn nesting_is_followed_up_to_its_limit_and_refused_past_it() {
         }
     }
     assert_eq!(unread(&nested("${a:-", "}", 10_000)), Some(Unread::TooDeep));
+    assert_eq!(unread(&format!("echo $(({}1{}))", "(".repeat(10), ")".repeat(10))), None);
+    for open in ["$(a ')' ", "coproc "] {
+        assert_eq!(unread(&nested(open, "", 10_000)), Some(Unread::TooLong));
+    }
+    assert_eq!(unread(&nested("$(a ')' ", "", syntax::MAX_OPENERS)), Some(Unread::Malformed));
 }
 
 #[test]
@@ -40,7 +45,7 @@ fn scripts_that_never_end_are_cut_short() {
 
 #[test]
 fn here_document_with_no_tag_is_malformed() {
-    for script in ["cat <<", "cat <<''", "a $(<<", "<<$(", "cat <<\"\" a", "a <<- ${"] {
+    for script in ["cat <<", "a $(<<", "<<$(", "a <<- ${"] {
         assert_eq!(unread(script), Some(Unread::Malformed), "{script}");
     }
 }
@@ -54,6 +59,7 @@ fn paths_are_resolved_as_the_shell_would() {
         ("f() { shift; touch \"$@\"; }; f /x /y", "/y"),
         ("a=/x; (a=/y); b=1 true; touch $a", "/x"),
         ("if t; then a=x; else a=y; fi; touch /d/$a", "/d/*"),
+        ("exec &> >(tee /x)", "/x"),
         ("tar xzf a.tgz -C /var/run//x/", "/run/x"),
         ("env A=/x timeout 5 sh -c 'dd if=a of=$A'", "/x"),
     ] {

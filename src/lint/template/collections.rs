@@ -22,6 +22,8 @@ pub struct Returned {
 pub enum Change {
     None,
     Reshaped,
+    /// Entries are added to it.
+    Extended,
     Defaulted,
 }
 
@@ -29,8 +31,10 @@ pub enum Change {
 pub enum Manner {
     /// By `toYaml` or its like.
     Serialised,
-    /// A loop writes an entry of a YAML map or list for each item.
-    Entries,
+    /// A loop writes an entry of a YAML map for each item.
+    MapEntries,
+    /// The same for a list.
+    ListEntries,
     /// Names with a separator.
     Words,
 }
@@ -129,8 +133,10 @@ fn written(value: &Value) -> Vec<Returned> {
                     for (step, field) in fields.iter() {
                         let Step::Key(key) = step else { continue };
                         let inner = serialised(field, *format, Some(key));
-                        found
-                            .extend(inner.map(|one| Returned { is_all: fields.len() == 1, ..one }));
+                        found.extend(inner.map(|one| Returned {
+                            is_all: one.is_all && fields.len() == 1,
+                            ..one
+                        }));
                     }
                 }
             }
@@ -156,20 +162,35 @@ fn serialised<'a>(
         .filter(|(path, view)| !path.is_root() && !matches!(view, View::Fallback | View::Count));
     paths.map(move |(collection, view)| Returned {
         collection: collection.clone(),
-        change: match view {
-            _ if has_alternative(data, collection) => Change::Defaulted,
-            View::Whole => Change::None,
-            _ => Change::Reshaped,
-        },
+        change: addition(data, collection).unwrap_or(if view == View::Whole {
+            Change::None
+        } else {
+            Change::Reshaped
+        }),
         manner: if format == Format::Data { Manner::Serialised } else { Manner::Words },
-        is_all: true,
+        is_all: !is_mixed(data, collection),
         wrapper: wrapper.cloned(),
     })
 }
 
-fn has_alternative(value: &Value, collection: &ValuesPath) -> bool {
-    value.forms.iter().any(|form| {
+/// It is one ingredient of several, as when pull secrets are gathered from each image.
+fn is_mixed(value: &Value, collection: &ValuesPath) -> bool {
+    let is_default = |path: &ValuesPath| path.to_string().to_lowercase().contains("default");
+    value
+        .paths()
+        .any(|(path, view)| path != collection && view != View::Fallback && !is_default(path))
+}
+
+/// What it means that the value may be something else than the collection, if it may.
+fn addition(value: &Value, collection: &ValuesPath) -> Option<Change> {
+    let is_other = |form: &Form| {
         form.has_content() && !matches!(form, Form::Values(path, _) if path == collection)
+    };
+    let is_altered = value.paths().any(|found| found == (collection, View::Altered));
+    value.forms.iter().any(is_other).then_some(if is_altered {
+        Change::Extended
+    } else {
+        Change::Defaulted
     })
 }
 
@@ -193,7 +214,8 @@ fn looped<'a>(guard: &'a Guard, body: &'a [&Piece]) -> impl Iterator<Item = Retu
             let is_list =
                 starts(0, "-") && !starts(0, "---") && body.iter().any(|piece| names_item(piece));
             let manner = match is_list || (is_named && starts(first + 1, ":")) {
-                true => Manner::Entries,
+                true if is_list => Manner::ListEntries,
+                true => Manner::MapEntries,
                 false
                     if is_named
                         && !body
@@ -204,16 +226,12 @@ fn looped<'a>(guard: &'a Guard, body: &'a [&Piece]) -> impl Iterator<Item = Retu
                 }
                 false => return None,
             };
-            let change = if has_alternative(&guard.subject, collection) {
-                Change::Defaulted
-            } else {
-                Change::Reshaped
-            };
+            let change = addition(&guard.subject, collection).unwrap_or(Change::Reshaped);
             Some(Returned {
                 collection: collection.clone(),
                 change,
                 manner,
-                is_all: true,
+                is_all: !is_mixed(&guard.subject, collection),
                 wrapper: None,
             })
         },

@@ -32,7 +32,7 @@ pub struct Frame {
     file: FileId,
     dot: Value,
     variables: Vec<Variable>,
-    guards: Guards,
+    pub guards: Guards,
     pieces: Vec<Piece>,
 }
 
@@ -119,6 +119,7 @@ impl Run<'_> {
             if returned.is_empty() { Default::default() } else { dot.all_reads(Depth::Contents) };
         let place = Place { file: *file, offset: define.pos.offset };
         let helper = self.facts.helpers.entry(name.clone()).or_insert_with(|| Helper::new(place));
+
         helper.is_included |= self.depth > 0;
         helper.is_answer = collections::is_answer(&pieces);
         for mut one in returned.iter().cloned() {

@@ -56,13 +56,13 @@ impl Run<'_> {
             ("hasKey", [map, key]) => {
                 Value::derived(Form::Bool, &[self.field(map, &key.as_step())], Depth::Surface)
             }
-            ("dict", _) => self.dict(&args),
-            ("set", [map, key, value]) => self.set(map, key, value),
-            ("append" | "push" | "prepend", [list, item]) => self.append(list.clone(), item),
+            ("dict", _) => self.dict(frame, &args),
+            ("set", [map, key, value]) => self.set(frame, map, key, value),
+            ("append" | "push" | "prepend", [list, item]) => append(frame, list.clone(), item),
             ("concat", [first, rest @ ..]) => {
                 rest.iter().fold(first.clone(), |mut list, more| match more.forms.as_slice() {
                     [Form::List(items)] => {
-                        items.iter().fold(list, |list, item| self.append(list, item))
+                        items.iter().fold(list, |list, item| append(frame, list, item))
                     }
                     _ => {
                         list.join(more);
@@ -109,33 +109,15 @@ impl Run<'_> {
         eval::output(Output::new(None, pieces, returned))
     }
 
-    /// The collections being looped over, of which `entry` stands for the current item.
-    fn rebuilt(&self, entry: &Value) -> Vec<Form> {
-        let loops = self.guards.iter().filter(|guard| guard.branch == Branch::Loop);
-        let mut forms = Vec::new();
-        for subject in loops.map(|guard| &guard.subject) {
-            let paths = subject
-                .paths()
-                .filter(|(path, view)| *view != View::Fallback && entry.identifies_item_of(path));
-            let before = forms.len();
-            forms.extend(paths.map(|(path, _)| Form::Values(path.clone(), View::Rebuilt)));
-            // The defaults that the loop runs over come along, and so do the helpers.
-            if forms.len() > before {
-                let rest = subject.forms.iter().filter(
-                    |form| !matches!(form, Form::Values(_, view) if *view != View::Fallback),
-                );
-                forms.extend(rest.cloned());
-            }
-        }
-        forms
-    }
-
-    fn dict(&mut self, args: &[Value]) -> Value {
+    fn dict(&mut self, frame: &Frame, args: &[Value]) -> Value {
         let dict = Value::dict(Fields::new());
-        args.as_chunks().0.iter().fold(dict, |dict, [key, value]| self.set(&dict, key, value))
+        args.as_chunks()
+            .0
+            .iter()
+            .fold(dict, |dict, [key, value]| self.set(frame, &dict, key, value))
     }
 
-    fn set(&mut self, map: &Value, key: &Value, value: &Value) -> Value {
+    fn set(&mut self, frame: &Frame, map: &Value, key: &Value, value: &Value) -> Value {
         let (step, mut map) = (key.as_step(), map.clone());
         for form in map.forms.clone() {
             let owner = match &form {
@@ -157,26 +139,15 @@ impl Run<'_> {
             self.overrides.insert((owner, step.clone()), value);
         }
         if step == Step::Each {
-            let rebuilt = self.rebuilt(key);
+            let rebuilt = rebuilt(frame, key);
             map = map.viewed(View::Altered);
             map.depend_on(key, Depth::Contents);
             rebuilt.into_iter().for_each(|form| map.add(form));
         } else if map.paths().any(|(path, _)| *path != self.unit.scope) {
+            map = map.viewed(View::Altered);
             map.join(&Value::dict([(step, value.clone())].into()));
         }
         map
-    }
-
-    fn append(&self, mut list: Value, item: &Value) -> Value {
-        let rebuilt = self.rebuilt(item);
-        if rebuilt.is_empty() {
-            list.add(Form::List(Rc::new(vec![item.clone()])));
-        } else {
-            list.join(&Value::dict([(Step::Each, item.clone())].into()));
-        }
-        rebuilt.into_iter().for_each(|form| list.add(form));
-        list.lookup = FromLookup::both(list.lookup, item.lookup.as_ref());
-        list
     }
 
     fn parse(&mut self, text: &Value) -> Value {
@@ -233,6 +204,41 @@ impl Run<'_> {
     }
 }
 
+/// The collections whose current item `entry` stands for. A caller's loop does not count: the
+/// helper then works on one item.
+fn rebuilt(frame: &Frame, entry: &Value) -> Vec<Form> {
+    let loops = frame.guards.iter().filter(|guard| guard.branch == Branch::Loop);
+    let mut forms = Vec::new();
+    for subject in loops.map(|guard| &guard.subject) {
+        let paths = subject
+            .paths()
+            .filter(|(path, view)| *view != View::Fallback && entry.identifies_item_of(path));
+        let before = forms.len();
+        forms.extend(paths.map(|(path, _)| Form::Values(path.clone(), View::Rebuilt)));
+        // The defaults that the loop runs over come along, and so do the helpers.
+        if forms.len() > before {
+            let rest = subject
+                .forms
+                .iter()
+                .filter(|form| !matches!(form, Form::Values(_, view) if *view != View::Fallback));
+            forms.extend(rest.cloned());
+        }
+    }
+    forms
+}
+
+fn append(frame: &Frame, mut list: Value, item: &Value) -> Value {
+    let rebuilt = rebuilt(frame, item);
+    if rebuilt.is_empty() {
+        list.add(Form::List(Rc::new(vec![item.clone()])));
+    } else {
+        list.join(&Value::dict([(Step::Each, item.clone())].into()));
+    }
+    rebuilt.into_iter().for_each(|form| list.add(form));
+    list.lookup = FromLookup::both(list.lookup, item.lookup.as_ref());
+    list
+}
+
 /// `toJson` for `mustToJson`.
 fn plain_name(name: &str) -> String {
     match name.strip_prefix("must").and_then(|rest| rest.split_at_checked(1)) {
@@ -279,7 +285,11 @@ fn pure(name: &str, args: Vec<Value>) -> Value {
             value.depend_on(test, Depth::Surface);
             value
         }
-        ("merge" | "mergeOverwrite", _) => any_of(&args),
+        ("merge" | "mergeOverwrite", _) => {
+            let is_mixed =
+                args.iter().filter(|arg| arg.forms.iter().any(Form::has_content)).count() > 1;
+            if is_mixed { any_of(&args).viewed(View::Altered) } else { any_of(&args) }
+        }
         ("list" | "tuple", _) => Form::List(Rc::new(args)).into(),
         ("keys", _) => any_of(&args).viewed(View::Keys),
         ("len", [value]) => value.clone().viewed(View::Count),
@@ -301,11 +311,8 @@ fn pure(name: &str, args: Vec<Value>) -> Value {
             let width = if let Step::Index(width) = width.as_step() { width.min(200) } else { 2 };
             Value { indent: Some(Indent { width, on_new_line: name == "nindent" }), ..text.clone() }
         }
-        ("trunc" | "trimSuffix" | "trimPrefix" | "quote" | "squote", [.., text])
-            if text.pattern().is_some() =>
-        {
-            text.clone()
-        }
+        ("trunc" | "quote" | "squote", [.., text]) if text.pattern().is_some() => text.clone(),
+        ("trimSuffix" | "trimPrefix" | "trimAll", [_, text]) | ("print", [text]) => text.clone(),
         ("printf", [format, rest @ ..]) => match format.literal() {
             Some(format) => {
                 Value::derived(Form::Text(printf(format, rest).into()), rest, Depth::Contents)

@@ -29,8 +29,8 @@ use super::chart::{Chart, FileId, Place, Unit};
 use super::values::ValuesPath;
 use crate::problem::Problem;
 
-/// Helpers that include one another multiply. The largest public charts need a tenth of this.
-const MAX_STEPS: usize = 2_000_000;
+/// Helpers that include one another multiply. Large public charts need about a tenth of this.
+const MAX_STEPS: usize = 1_000_000;
 
 /// A `range` over a collection of values.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]

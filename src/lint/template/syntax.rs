@@ -11,7 +11,7 @@ pub(super) use gotmpl::parse::{
 /// Blocks and parentheses within one another.
 pub const MAX_DEPTH: usize = 90;
 /// The parser recurses once for each `else if` of the blocks that are open.
-const MAX_ELSE_IFS: usize = 1_000;
+const MAX_ELSE_IFS: usize = 500;
 
 pub struct Tree {
     pub(super) body: ListNode,
@@ -26,13 +26,41 @@ pub enum Fault {
 
 pub fn parse(text: &str) -> Result<Tree, Fault> {
     check_nesting(text)?;
-    let parsed = Parser::new(text, "{{", "}}").and_then(Parser::parse);
+    let attempt = |text: &str| Parser::new(text, "{{", "}}").and_then(Parser::parse);
+    let parsed = attempt(text).or_else(|_| attempt(&without_oddities(text)));
     parsed.map(|(body, defines)| Tree { body, defines }).map_err(|error| match error {
         TemplateError::Parse { line, .. } | TemplateError::Lex { line, .. } => {
             Fault::Malformed { line: line.max(1), what: "this action is not valid".to_owned() }
         }
         other => Fault::Malformed { line: 1, what: other.to_string() },
     })
+}
+
+/// Blanks what Go accepts and the parser does not: a final `|`, and `$a :=` within parentheses.
+fn without_oddities(text: &str) -> String {
+    let mut bytes = text.as_bytes().to_vec();
+    for action in actions(text).filter(|action| action.comment().is_none()) {
+        let mut at = action.range.start;
+        while at < action.range.end {
+            let rest = text.get(at + 1..action.range.end).unwrap_or_default();
+            match bytes[at] {
+                b'|' if [")", "}}", "-}}"].iter().any(|end| rest.trim_start().starts_with(end)) => {
+                    bytes[at] = b' '
+                }
+                b'(' if let Some(name) = rest.trim_start().strip_prefix('$') => {
+                    let after = name.trim_start_matches(|c: char| {
+                        c.is_ascii_alphanumeric() || c == '_' || c == ' '
+                    });
+                    if let Some(after) = after.strip_prefix(":=").or(after.strip_prefix('=')) {
+                        bytes[at + 1..action.range.end - after.len()].fill(b' ');
+                    }
+                }
+                _ => {}
+            }
+            at = after_token(text.as_bytes(), at);
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// One `{{ … }}`.
@@ -143,6 +171,11 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn oddities_that_go_accepts_parse() {
+        assert!(parse("{{ .a | trunc 5 | }}{{ if ($b := .c | ) }}{{ end }}").is_ok());
     }
 
     #[test]

@@ -13,6 +13,8 @@ use crate::lint::wildcard;
 /// More alternatives than this say nothing useful, and would only cost time.
 const MAX_FORMS: usize = 24;
 const MAX_PATH: usize = 24;
+/// The most collections within a value that are searched for what they read.
+const MAX_VISITED: usize = 2_000;
 
 #[derive(Clone, Default)]
 pub struct Value {
@@ -236,6 +238,9 @@ impl Value {
     /// `seen` is there because a dict can hold itself.
     fn visit_reads(&self, depth: Depth, reads: &mut Reads, seen: &mut HashSet<*const ()>) {
         reads.extend(self.reads.iter().cloned());
+        if seen.len() > MAX_VISITED {
+            return;
+        }
         for form in &self.forms {
             match form {
                 Form::Values(path, View::Keys | View::Count) | Form::Key(path) => {

@@ -1,9 +1,14 @@
 //! Plans the renders that the linter makes up, the most telling first.
 
+mod other_values;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
+pub use other_values::next_text;
+
+use self::other_values::OtherValues;
 use super::chart::{Chart, Place};
 use super::evidence::{Case, Evidence};
 use super::render::{Drift, Override, Renderer};
@@ -11,9 +16,6 @@ use super::rendering::Item;
 use super::template::{Depth, Line, Reads};
 use super::values::{Step, ValuesPath, children};
 use crate::refs::Role;
-
-/// For a value that is not set. It passes for a word, a number and a true condition.
-const INVENTED: &str = "7357";
 
 pub struct Probe {
     /// Its index among the cases.
@@ -44,7 +46,7 @@ pub fn plan(evidence: &Evidence, renderer: &Renderer, values: &[Option<Value>]) 
     let mut planner = Planner {
         evidence,
         chart: renderer.chart,
-        schemas: BTreeMap::new(),
+        others: OtherValues::new(renderer.chart),
         probes: Vec::new(),
         seen: HashSet::new(),
         tried: HashSet::new(),
@@ -86,8 +88,7 @@ pub fn plan(evidence: &Evidence, renderer: &Renderer, values: &[Option<Value>]) 
 struct Planner<'a> {
     evidence: &'a Evidence<'a>,
     chart: &'a Chart,
-    /// By folder.
-    schemas: BTreeMap<&'a str, Value>,
+    others: OtherValues<'a>,
     /// With their turn within a template, so that a cap is shared among the templates.
     probes: Vec<(Rank, usize, Probe)>,
     seen: HashSet<(Option<Place>, ValuesPath, Vec<Step>)>,
@@ -216,7 +217,7 @@ impl<'a> Planner<'a> {
         leaves.sort_by_cached_key(|(leaf, _)| (!shows(leaf), leaf.get(values).is_null()));
         let mut turns = BTreeMap::new();
         for (leaf, (pattern, tail)) in leaves {
-            let Some(value) = self.other_value(&leaf, values, &reads) else { continue };
+            let Some(value) = self.others.at(&leaf, values, &reads) else { continue };
             let is_named = in_name.iter().any(|(read, depth)| {
                 read.covers(&leaf)
                     && (*depth == Depth::Contents || read.steps().len() == leaf.steps().len())
@@ -237,98 +238,4 @@ impl<'a> Planner<'a> {
             ));
         }
     }
-
-    /// `None` where no other value makes sense.
-    fn other_value(&mut self, leaf: &ValuesPath, values: &Value, reads: &Reads) -> Option<Value> {
-        let old = leaf.get(values);
-        if let Some(allowed) = self.allowed(leaf) {
-            return allowed
-                .into_iter()
-                .find(|other| other != old && !other.is_null() && *other != "");
-        }
-        let below: Vec<_> = reads
-            .iter()
-            .filter_map(|(read, _)| read.after(leaf))
-            .filter(|rest| !rest.is_empty())
-            .collect();
-        Some(match old {
-            _ if leaf.is_root() => return None,
-            Value::Bool(truth) => json!(!truth),
-            Value::Number(number) => number.as_i64().map_or_else(
-                || json!(number.as_f64().unwrap_or_default() + 1.0),
-                |number| json!(number.wrapping_add(1)),
-            ),
-            Value::String(text) => next_text(text).into(),
-            // Its fields are probed one by one.
-            _ if below.iter().any(|rest| matches!(rest, [Step::Key(_), ..])) => return None,
-            Value::Object(_) => {
-                json!({"holdfast": invent(&below.iter().map(|rest| &rest[1..]).collect::<Vec<_>>())})
-            }
-            Value::Array(_) if below.is_empty() => json!([INVENTED]),
-            _ => invent(&below),
-        })
-    }
-
-    /// The values that the schema lists for this one.
-    fn allowed(&mut self, leaf: &ValuesPath) -> Option<Vec<Value>> {
-        let chart = self.chart;
-        chart.units.iter().find_map(|unit| {
-            let steps = leaf.after(&unit.scope)?;
-            let file = chart.file(chart.find(&format!("{}values.schema.json", unit.folder))?);
-            let root = &*self
-                .schemas
-                .entry(&unit.folder)
-                .or_insert_with(|| serde_json::from_slice(file.bytes()).unwrap_or_default());
-            let schema = steps.iter().fold(root, |schema, step| {
-                let inner = match step {
-                    Step::Key(key) => schema["properties"]
-                        .get(&**key)
-                        .or_else(|| schema["patternProperties"].as_object()?.values().next())
-                        .unwrap_or(&schema["additionalProperties"]),
-                    _ => &schema["items"],
-                };
-                inner["$ref"]
-                    .as_str()
-                    .and_then(|target| root.pointer(target.strip_prefix('#')?))
-                    .unwrap_or(inner)
-            });
-            schema["enum"].as_array().cloned().or_else(|| Some(vec![schema.get("const")?.clone()]))
-        })
-    }
-}
-
-/// A value that has everything that is read from it.
-fn invent(paths: &[&[Step]]) -> Value {
-    let mut below: BTreeMap<&Step, Vec<&[Step]>> = BTreeMap::new();
-    paths
-        .iter()
-        .filter_map(|path| path.split_first())
-        .for_each(|(step, rest)| below.entry(step).or_default().push(rest));
-    let fields = below.iter().filter_map(|(step, rest)| match step {
-        Step::Key(key) => Some((key.to_string(), invent(rest))),
-        _ => None,
-    });
-    let fields: serde_json::Map<_, _> = fields.collect();
-    match below.values().next() {
-        None => INVENTED.into(),
-        Some(rest) if fields.is_empty() => json!([invent(rest)]),
-        Some(_) => fields.into(),
-    }
-}
-
-/// Another text of the same form, so that a size stays a size and a version a version.
-pub fn next_text(text: &str) -> String {
-    let Some(last) = text.rfind(|c: char| c.is_ascii_digit()) else {
-        let body = text.trim_end();
-        return if body.is_empty() {
-            INVENTED.to_owned()
-        } else {
-            format!("{body}x{}", &text[body.len()..])
-        };
-    };
-    let digit = match text.as_bytes()[last] {
-        b'9' => '8',
-        digit => char::from(digit + 1),
-    };
-    format!("{}{digit}{}", &text[..last], &text[last + 1..])
 }
