@@ -36,6 +36,7 @@ pub struct Variation {
 pub enum Cause {
     /// The chart of `--against`. Only this one comes before the case, not after it.
     OldChart,
+    /// The rendering is empty if nothing changed.
     Drift(Drift),
     /// The rendering has only the documents that changed.
     Value(ValuesPath),

@@ -12,6 +12,7 @@ use super::render::{
 };
 use super::rendering::Rendering;
 use super::secrets::is_secret_path;
+use crate::manifest::Source;
 use crate::problem::{Problem, count};
 use crate::refs::Rules;
 
@@ -61,6 +62,12 @@ impl Reader<'_> {
             (Change::Empty([_, cleared]), Err(_)) => {
                 (way, rendered) =
                     (1, renderer.render(Request { change: Some(cleared), ..request })?)
+            }
+            // A render that is the same shows nothing, and need not be read again.
+            (Change::Drift(_), Ok(rendered))
+                if rendered.source.text() == case.rendering.source.text() =>
+            {
+                rendered.source = Source::new(rendered.source.name(), "");
             }
             (Change::Value(_), Ok(rendered)) => {
                 let kinds: HashSet<_> = case

@@ -131,6 +131,11 @@ fn helper_that_gathers_from_several_collections_is_the_source_of_none() {
 fn entries_added_on_the_way_into_a_manifest_are_no_default() {
     let template = format!("{{{{ $_ := include `pools` . | nindent 2 }}}}\n{RAW_LOOP} @warning\n");
     chart("{{ merge (dict `app` 1) .Values.pools | toYaml }}", &template).check(&[]);
+    chart(
+        "{{ range $k, $_ := .Values.pools }}\n{{ $k }}: a\n{{ else }}\nb: c\n{{ end }}",
+        &template,
+    )
+    .check(&[]);
 }
 
 #[test]

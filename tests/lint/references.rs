@@ -125,6 +125,13 @@ fn fail_for_another_reason_still_fails_beside_a_lookup() {
     Chart::testing("render-failed").template(template).check_with_both_helms(&[]);
 }
 
+#[test]
+fn lookup_that_cannot_be_made_up_is_reported_with_helms_own_error() {
+    let template = "{{ $o := lookup `v1` `Secret` `a` `b` }}{{ if not $o }}{{ fail `gone` }}{{ end }} @error\n{{ semver $o.data.version }}";
+    let found = Chart::testing("render-failed").template(template).check(&[]).only("render-failed");
+    assert!(found["message"].as_str().unwrap().contains("gone (made-up results"), "{found}");
+}
+
 fn pools_from(key: &str, mark: &str) -> Chart {
     let objects = machine_template("{{ . }}", "a: b")
         .replace("Template\n", &format!("Template{mark}\n"))

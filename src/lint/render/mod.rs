@@ -110,6 +110,7 @@ impl<'a> Renderer<'a> {
     }
 
     pub fn render(&self, mut request: Request) -> Result<Result<Rendered, Failure>> {
+        let mut first: Option<String> = None;
         loop {
             let failure = match self.run(request)? {
                 Ok(source) => return Ok(Ok(Rendered { source, lookups: request.lookups })),
@@ -127,8 +128,18 @@ impl<'a> Renderer<'a> {
                 {
                     Lookups::Answered
                 }
+                // An accident after made-up answers would only mislead: Helm's own error is the news.
+                Lookups::Answered
+                    if !failure.is_deliberate()
+                        && let Some(first) = first =>
+                {
+                    return Ok(Err(Failure(format!(
+                        "{first} (made-up results for `lookup` did not help)"
+                    ))));
+                }
                 _ => return Ok(Err(failure)),
             };
+            first.get_or_insert(failure.0);
         }
     }
 

@@ -95,9 +95,13 @@ fn sources(facts: &Facts, config: &LintConfig, is_cluster_api: bool) -> Vec<Sour
                 Manner::Words => false,
             };
             if *change != Change::None && (is_looped_over || (*is_all && is_data)) {
-                // Labels that are added on the way into a manifest stand in for nothing.
-                let has_default =
-                    *change == Change::Defaulted || (*change == Change::Extended && !is_fragment);
+                // What a helper adds on the way into a manifest, such as labels, is no default.
+                let is_serialised = *manner == Manner::Serialised;
+                let has_default = match change {
+                    Change::Defaulted => is_serialised || !is_fragment,
+                    Change::Extended => is_serialised && !is_fragment,
+                    Change::Reshaped | Change::None => false,
+                };
                 sources.push(Source {
                     name: name.clone(),
                     collection: collection.clone(),
