@@ -214,7 +214,9 @@ impl<'a> Renderer<'a> {
         command.arg("--").arg(&self.inputs.release).arg(&folder);
         let output = command.stdin(Stdio::null()).output().context("cannot run helm")?;
         if output.status.success() {
-            return Ok(Ok(Source::new("the render", String::from_utf8_lossy(&output.stdout))));
+            let text = String::from_utf8(output.stdout)
+                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+            return Ok(Ok(Source::new("the render", text)));
         }
         let mut message = error_of(&String::from_utf8_lossy(&output.stderr))
             .unwrap_or_else(|| format!("helm ended with {}", output.status));

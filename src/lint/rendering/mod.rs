@@ -4,7 +4,7 @@ mod pod;
 mod position;
 mod scripted;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 pub use pod::Container;
@@ -210,7 +210,9 @@ impl Rendering {
     /// values differ in one or two, and reading is the linter's main cost.
     pub fn changes_in(&self, other: &Source, kinds: &HashSet<&str>) -> Source {
         let known: Vec<_> = self.source.documents().collect();
-        let known: HashSet<_> = known.iter().map(Document::text).collect();
+        // Lengths tell most documents apart without reading them.
+        let known: BTreeSet<_> =
+            known.iter().map(|document| (document.text().len(), document.text())).collect();
         let makers = self.items.iter().filter_map(Item::script);
         let files: HashSet<_> = makers
             .flat_map(|script| {
@@ -223,7 +225,8 @@ impl Rendering {
             })
             .collect();
         let documents: Vec<_> = other.documents().collect();
-        let is_new = |document: &&Document| !known.contains(document.text());
+        let is_new =
+            |document: &&Document| !known.contains(&(document.text().len(), document.text()));
         let feeds_script = |document: &Document| files.contains(&document.template_file());
         let reruns = documents.iter().filter(is_new).any(feeds_script);
         let has_kind =
