@@ -10,6 +10,7 @@ mod config;
 pub mod fuzzing;
 mod helm;
 mod input;
+mod lint;
 mod manifest;
 mod problem;
 mod refs;

@@ -1,6 +1,8 @@
 //! Arguments and exit codes, one file a command.
 
 mod completion;
+mod explain;
+mod lint;
 mod post_render;
 mod prune;
 mod restore;
@@ -49,6 +51,10 @@ enum Command {
     /// Show what an upgrade would create, hold, drop and roll
     #[command(disable_help_flag = true)]
     Diff(wrappers::Args),
+    /// Check charts for every way that a node pool loses its template
+    Lint(Box<lint::Args>),
+    /// Describe a lint rule
+    Explain(explain::Args),
     /// Show each template's state, and who holds it
     Status(status::Args),
     /// Delete the templates that nothing needs
@@ -100,6 +106,8 @@ fn dispatch(command: Command, args: &[OsString]) -> Result<Exit> {
         Command::Upgrade(_) => wrappers::upgrade(helm_args()),
         Command::Rollback(_) => wrappers::rollback(helm_args()),
         Command::Diff(_) => wrappers::diff(helm_args()),
+        Command::Lint(args) => lint::run(*args),
+        Command::Explain(args) => explain::run(args),
         Command::Status(args) => status::run(args),
         Command::Prune(args) => prune::run(args),
         Command::Restore(args) => restore::run(args),

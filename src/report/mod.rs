@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod diff;
+pub mod findings;
 pub mod templates;
 
 use std::io::{self, Write};
