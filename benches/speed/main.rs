@@ -9,7 +9,7 @@ mod support;
 use std::path::Path;
 use std::process::Command;
 
-use measure::{Contender, race};
+use measure::{Contender, own_processor_time, race};
 use serde_json::json;
 use support::api::Namespace;
 use support::controller::{MACHINE_TEMPLATE, owner, reference};
@@ -223,4 +223,25 @@ fn bulk() {
     }
 }
 
-fn lint() {}
+fn lint() {
+    println!(
+        "| Chart | `helm template` | `lint` in all | `lint`'s own processor time, at most | Share of one `helm template` |"
+    );
+    println!("|---|---|---|---|---|");
+    for chart in ["pool", "lookup-loop"] {
+        let release = of_chart(Helm::V3, chart);
+        let lint = || {
+            let mut command = release.holdfast("lint -o json");
+            command.arg(&release.chart);
+            command
+        };
+        let template = printing(release.on_chart("template", ""), ("kind: MachineDeployment", 1));
+        let [template, whole] =
+            race(5, [template, printing(lint(), ("\"findings\"", 1))]).map(|cost| cost.seconds);
+        let own = own_processor_time(20, lint());
+        println!(
+            "| {chart} | {template:.3} s | {whole:.3} s | {own:.3} s | {:.0}% |",
+            100.0 * own / template
+        );
+    }
+}

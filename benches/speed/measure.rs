@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use wait4::Wait4;
 
 pub struct Contender<'a> {
@@ -55,6 +56,22 @@ pub fn race<const N: usize>(rounds: usize, mut contenders: [Contender; N]) -> [C
         let mebibytes = costs.iter().map(|cost| cost.mebibytes).fold(0.0, f64::max);
         Cost { seconds: costs[costs.len() / 2].seconds, mebibytes }
     })
+}
+
+/// An upper bound on the mean processor time of a command without its children's, from Linux's `/proc`.
+pub fn own_processor_time(rounds: u32, mut command: Command) -> f64 {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let once = |_| {
+        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+            .unwrap();
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
+        assert!(child.wait().unwrap().success());
+        let user_and_system = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
+        // Each of the two is rounded down to a tick, so a tick more for each is the most it can be.
+        user_and_system.map(|ticks| ticks.parse::<f64>().unwrap() + 1.0).sum::<f64>()
+    };
+    (0..rounds).map(once).sum::<f64>() / f64::from(rounds) / TICKS_A_SECOND
 }
 
 /// Counted by another process: a child's peak memory starts from this process's own.

@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::{Catalog, Listing, Resource};
 use crate::manifest::{Object, ObjectId, Source};
-use crate::problem::Problem;
 use crate::refs::Rules;
 use crate::retention::{Live, ReleaseId, WireObject};
 
@@ -21,11 +20,6 @@ pub struct Snapshot {
 impl Snapshot {
     /// Objects that name no namespace are in `namespace`.
     pub fn read(source: &Source, namespace: &str, rules: &Rules) -> Result<Self> {
-        // What a redirect leaves when kubectl fails. An empty cluster prints an empty list.
-        if source.text().trim().is_empty() {
-            let what = format!("the snapshot {} is empty", source.name());
-            return Err(Problem::failure(what, AGAIN).into());
-        }
         let mut objects = BTreeMap::new();
         for document in source.documents() {
             let values = document.values()?;

@@ -25,9 +25,10 @@ pub async fn documents(
     account: &mut Account,
 ) -> Result<BTreeMap<ObjectId, String>> {
     let unsure = wanted.iter().filter_map(|held| {
-        let (live, stored) = (held.live?, held.served(catalog).map(|stored| &stored.entry.object));
-        let fits = stored.is_some_and(|stored| rebuild::surely_fits(stored, live));
-        (!fits).then(|| (held.id, stored.map(|stored| stored.api_version())))
+        let (live, stored) = (held.live?, held.served(catalog).map(|stored| &stored.entry));
+        // An item of a list is written anew, so it is checked against what Helm made of it.
+        let fits = stored.is_some_and(|e| e.is_alone() && rebuild::surely_fits(&e.object, live));
+        (!fits).then(|| (held.id, stored.map(|entry| entry.object.api_version())))
     });
     let bodies = match planner.cluster.objects(catalog, unsure).await {
         Err(_) if planner.settings.hold_all && wanted.iter().all(|held| held.stored.is_some()) => {

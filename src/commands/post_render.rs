@@ -83,7 +83,14 @@ pub async fn run(request: Request<'_>) -> Result<Output> {
         kubectl_flags,
     };
     let Some(past) = caller.read_past(&planner, &next, &request).await? else {
-        return Ok(first_install(&next));
+        let mut output = first_install(&next);
+        if request.live.is_some() {
+            let note = format!(
+                "the snapshot has nothing of release {release}, so this counts as a first install"
+            );
+            output.account.notes.push(note);
+        }
+        return Ok(output);
     };
 
     let stored = past.records();
@@ -180,42 +187,46 @@ impl Caller {
 
         // Where Helm keeps its records in plain view, their absence is the answer.
         let in_view = self.helm.is_some() && self.driver != Driver::Other && request.live.is_none();
-        let past = match in_view || history.last().is_some() {
-            true => None,
-            false => Some(Past::from_annotations(planner, next).await?)
-                .filter(|past| !past.tracked().is_empty()),
-        };
-        let must_exist = self
-            .helm
-            .as_ref()
-            .is_some_and(|line| line.verb() == Some(Verb::Upgrade) && !line.is_on("install"));
-        // Annotations show nothing of a release that has no object of Cluster API's yet.
-        let could_hide = !in_view && (next.holders.is_empty() || settings.hold_all);
-        if past.is_none() && must_exist && !could_hide {
-            let mut help =
-                "holdfast may be looking at another cluster than Helm: check the kubeconfig, \
-                the namespace and HELM_DRIVER"
-                    .to_owned();
-            if !in_view {
-                help += ". If the release has no Cluster API object yet, rerun with HOLDFAST_HOLD_ALL=true";
+        if !in_view && history.last().is_none() {
+            let past = Past::from_annotations(planner, next).await?;
+            if !past.tracked().is_empty() {
+                return Ok(Some(past));
             }
-            return Err(Problem::refusal(
-                format!("Helm is upgrading release {release}, but holdfast cannot find it"),
-                help,
-            )
-            .into());
         }
-        if let (None, Cluster::Snapshot(snapshot), false) =
-            (&past, cluster, self.target.names_namespace())
-            && let Some(other) = snapshot
-                .releases()
-                .iter()
-                .find(|other| other.name == release.name && other != release)
-        {
-            let what = format!("the snapshot has no release {release}, but it has {other}");
-            return Err(Problem::refusal(what, format!("pass -n {}", other.namespace)).into());
+        self.check_first_install(planner, next)?;
+        Ok(None)
+    }
+
+    /// Nothing of the release was found. That must not come of looking in the wrong place.
+    fn check_first_install(&self, planner: &Planner, next: &Next) -> Result<(), Problem> {
+        let Planner { cluster, release, settings, .. } = planner;
+        let help = match (cluster, self.driver) {
+            (Cluster::Snapshot(snapshot), _) => {
+                let mut namesakes =
+                    snapshot.releases().into_iter().filter(|other| other.name == release.name);
+                if let Some(other) =
+                    namesakes.find(|other| other != *release && !self.target.names_namespace())
+                {
+                    let what = format!("the snapshot has no release {release}, but it has {other}");
+                    return Err(Problem::refusal(what, format!("pass -n {}", other.namespace)));
+                }
+                "save the snapshot again, from the release's cluster and namespace"
+            }
+            // Annotations show nothing of a release that has no object of Cluster API's yet.
+            (_, Driver::Other) if next.holders.is_empty() || settings.hold_all => return Ok(()),
+            (_, Driver::Other) => {
+                "if it has no Cluster API object yet, rerun with HOLDFAST_HOLD_ALL=true"
+            }
+            _ => {
+                "holdfast may be looking at another cluster than Helm: check the kubeconfig and HELM_DRIVER"
+            }
+        };
+        let installs = self.helm.as_ref().is_none_or(|line| line.is_on("install"));
+        if self.verb() == Some(Verb::Upgrade) && !installs {
+            let what = format!("Helm is upgrading release {release}, but holdfast cannot find it");
+            return Err(Problem::refusal(what, help));
         }
-        Ok(past)
+        Ok(())
     }
 
     /// Helm's clean-up deletes a new template after the pool has switched to it, `keep` or not.

@@ -10,7 +10,7 @@ use crate::cluster::{Cluster, Detail, Environment, Listing, Resource, Scope, con
 use crate::manifest::ObjectId;
 use crate::problem::Problem;
 use crate::refs::Rules;
-use crate::retention::{Live, ReleaseId};
+use crate::retention::{Edits, Live, ReleaseId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
@@ -59,6 +59,8 @@ pub struct Revision {
     pub record: ObjectId,
     pub resource_version: String,
     pub created: Option<Timestamp>,
+    /// Something other than Helm was the last to write its data.
+    pub edited: bool,
 }
 
 /// Oldest first.
@@ -187,5 +189,6 @@ fn revision(live: &Live) -> Option<Revision> {
         record: live.id.clone(),
         resource_version: live.resource_version.clone(),
         created: live.created,
+        edited: live.edits == Edits::ByOthers,
     })
 }

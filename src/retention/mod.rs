@@ -12,7 +12,7 @@ mod stored;
 
 pub use decide::{Caution, Holder, Scene, Standing, Subject, Verdict, decide};
 pub use drop_all::{Census, check_drop_all};
-pub use live::{Live, LiveIndex, WireObject};
+pub use live::{Edits, Live, LiveIndex, WireObject};
 pub use release::{ReleaseId, check_namespace};
 pub use stored::{Nameable, Stored, StoredObjects};
 

@@ -25,6 +25,7 @@ crate::on_both_helms!(
     chart_without_cluster_api_objects_is_unchanged,
     chart_with_its_own_lookup_loop_gets_no_duplicates,
     rerun_gives_the_same_bytes,
+    documents_in_unusual_forms_are_held_unchanged,
 );
 
 fn overlapping_rollouts_keep_every_template_in_use_untouched(helm: Helm) {
@@ -354,4 +355,33 @@ fn rerun_gives_the_same_bytes(helm: Helm) {
     assert_eq!(release.manifest(2).matches("# holdfast: held").count(), 2);
     assert_eq!(release.manifest(2), release.manifest(3));
     assert_eq!(release.manifest(3), release.manifest(4));
+}
+
+fn documents_in_unusual_forms_are_held_unchanged(helm: Helm) {
+    let kind = "DemoDataTemplate";
+    let header = format!("apiVersion: {}, kind: {kind}", Namespace::api_version(kind));
+    // Helm reads the key `y` as `true`.
+    let spec = "spec: {a: '0755', b: 0755, c: 2001-01-02, d: &x [on], e: *x, y: n}";
+    let forms = [
+        document(kind, "json", json!({"a": "on"})),
+        json!(format!(
+            "# a comment\r\n{{{header},\r\nmetadata: {{name: flow}}, {spec}}}\r\n...\r\n"
+        )),
+        json!(format!(
+            "apiVersion: v1\nkind: List\nitems:\n- {{{header}, metadata: {{name: item}}, {spec}}}"
+        )),
+    ];
+    let release = Release::new(helm);
+    release.with_extra(&forms).installed();
+    let identity =
+        |t: &Value| json!([t["spec"], t["metadata"]["uid"], t["metadata"]["generation"]]);
+    let templates = || release.list(kind).iter().map(identity).collect::<Vec<_>>();
+    let before = templates();
+    for name in ["json", "flow", "item"] {
+        release.hold(kind, name);
+    }
+    for _ in 0..2 {
+        release.upgrade("--set size=a").ok();
+        assert_eq!((templates().len(), templates()), (3, before.clone()));
+    }
 }

@@ -82,6 +82,8 @@ fn snapshot_that_is_not_whole_is_no_empty_answer() {
     capped(file(&live[..live.len() - 20]).path(), &render).stops(2, "document 1, line");
     capped(file("Error from server (Forbidden): no\n").path(), &render)
         .stops(2, "not a Kubernetes object");
-    capped(file("").path(), &render).stops(2, "is empty");
+    capped(file("").path(), &render)
+        .ok()
+        .says("warning: the snapshot has nothing of release tenant/pool");
     capped("/nonexistent".as_ref(), &render).stops(2, "cannot read /nonexistent");
 }

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 pub use kinds::resolve as resolve_kinds;
 
-use super::survey::{Query, Survey, Surveyor};
+use super::survey::{Query, Release, Survey, Surveyor};
 use super::wrapper::warn_unsettled;
 use crate::helm::amendment;
 use crate::problem::{Exit, Problem, count};
@@ -58,12 +58,12 @@ pub async fn run(query: &Query<'_>, options: &Options<'_>) -> Result<Exit> {
 async fn tidy_records(surveyor: &Surveyor<'_>, survey: &Survey, min_age: Duration) {
     let until = Timestamp::now().checked_sub(min_age).unwrap_or(Timestamp::MIN);
     let query = surveyor.query;
-    let in_scope = |id: &ReleaseId| {
-        query.release.as_ref().map_or(query.scope.contains(&id.namespace), |r| r == id)
+    let is_due = |id: &ReleaseId, release: &Release| match &query.release {
+        Some(named) => named == id,
+        // Reading every revision of every release would cost far more than the prune itself.
+        None => query.scope.contains(&id.namespace) && release.history.iter().any(|r| r.edited),
     };
-    for (id, release) in
-        survey.releases.iter().filter(|(id, release)| in_scope(id) && !release.busy)
-    {
+    for (id, release) in survey.releases.iter().filter(|(id, r)| is_due(id, r) && !r.busy) {
         warn_unsettled(id, amendment::settle_all(query.store(), &release.history, until).await);
     }
 }
