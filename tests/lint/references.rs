@@ -123,6 +123,8 @@ fn empty_lookup_hides_no_fault() {
 fn fail_for_another_reason_still_fails_beside_a_lookup() {
     let template = "{{ if not (lookup `v1` `Secret` `a` `b`) }}{{ fail `gone` }}{{ end }}\n{{ if not .Values.a }}{{ fail `set a` }}{{ end }} @error\n";
     Chart::testing("render-failed").template(template).check_with_both_helms(&[]);
+    let accident = template.replace("{{ fail `set a` }}", "{{ .Values.b.c }}");
+    Chart::testing("render-failed").template(&accident).check_with_both_helms(&[]);
 }
 
 #[test]

@@ -110,7 +110,7 @@ impl<'a> Renderer<'a> {
     }
 
     pub fn render(&self, mut request: Request) -> Result<Result<Rendered, Failure>> {
-        let mut first: Option<String> = None;
+        let mut earlier = Vec::new();
         loop {
             let failure = match self.run(request)? {
                 Ok(source) => return Ok(Ok(Rendered { source, lookups: request.lookups })),
@@ -128,10 +128,11 @@ impl<'a> Renderer<'a> {
                 {
                     Lookups::Answered
                 }
-                // An accident after made-up answers would only mislead: Helm's own error is the news.
+                // An error that only the made-up answers bring on would mislead.
                 Lookups::Answered
                     if !failure.is_deliberate()
-                        && let Some(first) = first =>
+                        && !earlier.contains(&failure.0)
+                        && let Some(first) = earlier.first() =>
                 {
                     return Ok(Err(Failure(format!(
                         "{first} (made-up results for `lookup` did not help)"
@@ -139,7 +140,7 @@ impl<'a> Renderer<'a> {
                 }
                 _ => return Ok(Err(failure)),
             };
-            first.get_or_insert(failure.0);
+            earlier.push(failure.0);
         }
     }
 
