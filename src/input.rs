@@ -15,6 +15,11 @@ pub fn stdin() -> Result<Source> {
     utf8(name, read_bounded(name, io::stdin().lock())?)
 }
 
+/// Stdin in any encoding that a [`file`] may have.
+pub fn stdin_as_file() -> Result<Source> {
+    decode("stdin", read_bounded("stdin", io::stdin().lock())?)
+}
+
 /// A file in UTF-8 or UTF-16 (which a PowerShell redirect writes), without its byte order mark.
 pub fn file(path: &Path) -> Result<Source> {
     let name = path.display().to_string();

@@ -1,19 +1,15 @@
 //! `lint`: checks charts, or rendered YAML, without a cluster.
 
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::config::Config;
+use crate::config::{self, Config};
 use crate::helm::Helm;
 use crate::lint::{self, Inputs, Options, Outcome, Severity};
-use crate::manifest::{MAX_BYTES, Source};
 use crate::problem::{Exit, Problem};
 use crate::report::findings::Format;
 use crate::{input, report};
-
-const CONFIG_NAME: &str = ".holdfast.yaml";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -77,14 +73,14 @@ pub fn run(args: Args) -> Result<Exit> {
         values: args
             .values
             .iter()
-            .map(|path| if is_stdin(path) { stdin() } else { input::file(path) })
+            .map(|path| if is_stdin(path) { input::stdin_as_file() } else { input::file(path) })
             .collect::<Result<_>>()?,
         flags: sets.chain(args.helm_flags.iter().cloned()).collect(),
     };
     let mut all = Outcome::default();
     for chart in &args.charts {
-        let own = Some(chart.join(CONFIG_NAME))
-            .filter(|own| own.is_file() && !Path::new(CONFIG_NAME).exists());
+        let own = Some(chart.join(config::DEFAULT_PATH))
+            .filter(|own| own.is_file() && !Path::new(config::DEFAULT_PATH).exists());
         let config = Config::load(args.config.as_deref().or(own.as_deref()))?;
         let options = Options {
             inputs: &inputs,
@@ -94,7 +90,7 @@ pub fn run(args: Args) -> Result<Exit> {
             max_renders: args.max_renders,
         };
         let outcome = match is_stdin(chart) {
-            true => lint::rendered(stdin()?, &options)?,
+            true => lint::rendered(input::stdin_as_file()?, &options)?,
             false => lint::chart(chart, &Helm::find()?, &options)?,
         };
         all.findings.extend(outcome.findings);
@@ -144,15 +140,4 @@ impl Args {
 
 fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
-}
-
-/// Unlike the post-renderer's, this input may be in any encoding that a file may.
-fn stdin() -> Result<Source> {
-    let mut bytes = Vec::new();
-    io::stdin().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
-    if bytes.len() > MAX_BYTES {
-        let what = format!("stdin passes the limit of {} MiB", MAX_BYTES >> 20);
-        return Err(Problem::failure(what, "lint the charts one by one").into());
-    }
-    input::decode("stdin", bytes)
 }

@@ -12,7 +12,7 @@ use crate::manifest::{Source, yaml};
 use crate::problem::{Problem, closest};
 use crate::refs::{KindPattern, PathRule, Rules};
 
-const DEFAULT_PATH: &str = ".holdfast.yaml";
+pub const DEFAULT_PATH: &str = ".holdfast.yaml";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
