@@ -1,5 +1,6 @@
 //! What each command does: read, decide, write.
 
+mod caller;
 pub mod diff;
 pub mod handoff;
 mod held;

@@ -89,12 +89,8 @@ impl fmt::Display for Bar {
             Self::NoRecord(release) => {
                 write!(f, "no record of release {release} (--storage-namespace says where it is)")
             }
-            Self::Elsewhere(release) => {
-                write!(
-                    f,
-                    "of release {release} (-n {} includes it)",
-                    shell_word(&release.namespace)
-                )
+            Self::Elsewhere(release @ ReleaseId { namespace, name }) => {
+                write!(f, "of release {release} (`prune {name} -n {namespace}` includes it)")
             }
             Self::Unclaimed { kind } => {
                 write!(f, "no release owns it (--kind {kind} with -l or --owner-kind includes it)")
