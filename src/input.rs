@@ -27,18 +27,22 @@ pub fn file(path: &Path) -> Result<Source> {
     decode(&name, read_bounded(&name, file)?)
 }
 
-/// A file's bytes as text; see [`file`].
+/// A file's bytes as text; see [`file`]. Lines that all end in a lone CR get LF.
 pub fn decode(name: &str, mut bytes: Vec<u8>) -> Result<Source> {
     match bytes.as_slice() {
         [0xFF, 0xFE, rest @ ..] => utf16(name, rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => utf16(name, rest, u16::from_be_bytes),
         [1..=0x7F, 0, ..] => utf16(name, &bytes, u16::from_le_bytes),
         [0, 1..=0x7F, ..] => utf16(name, &bytes, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, ..] => {
-            bytes.drain(..3);
+        _ => {
+            if bytes.starts_with("\u{feff}".as_bytes()) {
+                bytes.drain(..3);
+            }
+            if !bytes.contains(&b'\n') {
+                bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+            }
             utf8(name, bytes)
         }
-        _ => utf8(name, bytes),
     }
 }
 

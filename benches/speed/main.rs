@@ -47,9 +47,7 @@ fn seeded(count: usize) -> Release {
     let release = of_chart(Helm::V3, "lookup-loop");
     let spare = count - 1;
     release
-        .upgrade_without_holdfast(&format!(
-            "--install --qps 5000 --burst-limit 5000 --set loop=false,spare={spare}"
-        ))
+        .upgrade_without_holdfast(&format!("--install --qps 250 --set loop=false,spare={spare}"))
         .ok();
     release.roll();
     let pool = release.get("MachineDeployment", "pool").unwrap();
@@ -193,7 +191,7 @@ fn bulk() {
         "| Render | Helm | `helm template` | holdfast | Share | Peak memory | Times the input |"
     );
     println!("|---|---|---|---|---|---|---|");
-    for (documents, lines) in [(45_000, 16), (100, 8_192)] {
+    for (documents, lines) in [(10_000, 80), (100, 8_192)] {
         for helm in [Helm::V3, Helm::V4] {
             let (release, values) =
                 (of_chart(helm, "bulk"), format!("--set documents={documents},lines={lines}"));

@@ -2,6 +2,7 @@
 
 mod api;
 mod catalog;
+mod client;
 mod client_config;
 mod connection;
 mod snapshot;
@@ -23,8 +24,8 @@ use crate::manifest::{Object, ObjectId};
 use crate::refs::{KindPattern, Rules};
 use crate::retention::Live;
 
-/// How many requests are under way at once.
-const CONCURRENCY: usize = 16;
+/// How many requests are under way at once. Each takes a connection, and that a TLS handshake.
+const CONCURRENCY: usize = 8;
 
 pub enum Cluster {
     Api(Box<Api>),

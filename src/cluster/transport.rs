@@ -81,13 +81,11 @@ enum Failure {
 }
 
 impl Transport {
-    pub fn new(mut config: kube::Config, timeout: Duration) -> Result<Self> {
-        // kube's own retry skips 500 and knows no time limit; the loop below does both.
-        config.default_retry = false;
+    pub fn new(config: kube::Config, timeout: Duration) -> Result<Self> {
         let host = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let server = host.rsplit('@').next().unwrap_or_default().to_owned();
         let token = config.auth_info.token.clone();
-        let client = kube::Client::try_from(config).map_err(|error| {
+        let client = super::client::build(config).map_err(|error| {
             let what = format!("cannot sign in to {server}: {}", describe(&error));
             Problem::failure(what, "check the kubeconfig's user and certificates")
         })?;

@@ -7,6 +7,9 @@ mod peek;
 mod split;
 pub mod yaml;
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use anyhow::Result;
 
 pub use document::{Document, Entry, Source};
@@ -15,6 +18,8 @@ pub use split::position_after;
 
 /// The most that holdfast reads from one input, after decompression.
 pub const MAX_BYTES: usize = 256 << 20;
+/// Documents for each thread, below which one is faster than two.
+const SHARED_FROM: usize = 16;
 
 /// A stream of documents, read as Helm reads it. A document is parsed only when it is asked for.
 pub struct Manifest {
@@ -61,21 +66,35 @@ impl Manifest {
     fn select(
         &self,
         wanted: impl Fn(&GroupKind) -> bool,
-        parse: impl Fn(&Document, &str) -> Result<Vec<Entry>>,
+        parse: impl Fn(&Document, &str) -> Result<Vec<Entry>> + Sync,
     ) -> Result<Vec<Entry>> {
-        let mut found = Vec::new();
+        let (mut unread, mut read) = (Vec::new(), Vec::new());
         for (document, contents) in &self.documents {
             match contents {
-                Contents::Unread(kind) if wanted(kind) => {
-                    found.extend(parse(document, &self.namespace)?);
-                }
-                Contents::Unread(_) => {}
+                Contents::Unread(kind) => unread.extend(wanted(kind).then_some(document)),
                 Contents::Read(entries) => {
-                    found.extend(entries.iter().filter(|e| wanted(&e.object.id.kind)).cloned());
+                    read.extend(entries.iter().filter(|e| wanted(&e.object.id.kind)).cloned());
                 }
             }
         }
-        Ok(found)
+        let parse_all = |documents: &[&Document]| -> Result<Vec<_>> {
+            documents.iter().map(|document| parse(document, &self.namespace)).collect()
+        };
+        // Nothing can be asked of the cluster until a long manifest is parsed, so two threads share it.
+        let parsed = match unread.split_at(unread.len() / 2) {
+            (first, second) if first.len() >= SHARED_FROM => thread::scope(|scope| {
+                let second = thread::Builder::new()
+                    .stack_size(8 << 20)
+                    .spawn_scoped(scope, || parse_all(second))?;
+                let mut all = parse_all(first)?;
+                all.extend(second.join().unwrap_or_else(|panic| resume_unwind(panic))?);
+                anyhow::Ok(all)
+            })?,
+            _ => parse_all(&unread)?,
+        };
+        read.extend(parsed.into_iter().flatten());
+        read.sort_by_key(|entry| entry.document.line());
+        Ok(read)
     }
 }
 

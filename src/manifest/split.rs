@@ -84,6 +84,8 @@ fn after_marker(line: &[u8]) -> Option<&[u8]> {
     rest.first().is_none_or(|next| next.is_ascii_whitespace() || *next == b'#').then_some(rest)
 }
 
+/// A lone CR ends a comment too, though Helm cuts no stream at one.
 fn is_content(line: &[u8]) -> bool {
-    line.trim_ascii_start().first().is_some_and(|first| *first != b'#')
+    let has_content = |part: &[u8]| part.trim_ascii_start().first().is_some_and(|b| *b != b'#');
+    has_content(line) || line.split(|byte| *byte == b'\r').any(has_content)
 }

@@ -31,6 +31,7 @@ fn streams_as_people_save_them_read_alike() {
         format!("\u{feff}{clean}"),
         format!("\u{feff}---\n{A}\u{feff}---\n{B}"),
         clean.trim_end().to_owned(),
+        format!("# a comment\r{}\n---\n{B}", A.replace('\n', "\r")),
         format!("%YAML 1.1\n---\n{A}--- # comment\n{B}"),
         format!("{A}...\n---\n{B}...\n"),
         format!("---\n---\n# only a comment\n---\n{A}---\n\n---\nnull\n---\n{{}}\n---\n{B}---"),

@@ -56,6 +56,7 @@ fn snapshots_read_the_same_in_every_form() {
     let list: Value = serde_saphyr::from_str(&example("live.yaml")).unwrap();
     let items = || list["items"].as_array().unwrap().iter().map(Value::to_string);
     let mut forms = as_saved(&example("live.yaml"));
+    forms.push(example("live.yaml").replace('\n', "\r").into_bytes());
     let others = [
         format!("{list:#}"),
         items().collect::<Vec<_>>().join("\n"),
