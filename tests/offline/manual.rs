@@ -23,7 +23,7 @@ fn page(path: &str) -> String {
 
 #[test]
 fn every_command_has_examples_and_every_flag_is_in_the_docs() {
-    let docs = page("docs/commands.md") + &page("docs/lint.md");
+    let docs = ["commands", "lint", "prune"].map(|name| page(&format!("docs/{name}.md"))).concat();
     for command in COMMANDS {
         let help = isolated(BINARY).args([command, "--help"]).run().ok().says("Example").stdout;
         let lines = help.lines().map(str::trim_start).filter(|line| line.starts_with('-'));
