@@ -14,4 +14,4 @@ pub use command_line::{CommandLine, Verb};
 pub use history::{Driver, History, Revision, Status, Store};
 pub use program::{Helm, Major};
 pub use record::Record;
-pub use relay::Relay;
+pub use relay::{Relay, ending_signals};

@@ -23,8 +23,7 @@ struct State {
 
 impl Relay {
     pub fn start() -> Result<Self> {
-        let wanted = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hangs_up().then_some(SIGHUP));
-        let mut signals = Signals::new(wanted).context("cannot listen for signals")?;
+        let mut signals = ending_signals()?;
         let state = Arc::new(Mutex::new(State::default()));
         let shared = Self(Arc::clone(&state));
         std::thread::spawn(move || {
@@ -65,6 +64,12 @@ impl Relay {
             (None, signal) => Exit::Signal(signal.unwrap_or(SIGTERM)),
         })
     }
+}
+
+/// Takes over the signals that would end holdfast.
+pub fn ending_signals() -> Result<Signals> {
+    let wanted = [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hangs_up().then_some(SIGHUP));
+    Signals::new(wanted).context("cannot listen for signals")
 }
 
 /// False under `nohup`, and where that cannot be told: a handler would undo it for Helm too.

@@ -1,9 +1,13 @@
 //! Input that cannot be linted gets a clear message, and never a pass.
 
+use std::fs::File;
 use std::os::unix::fs::symlink;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::harness::{Chart, Run, helms, holdfast};
 
@@ -97,7 +101,7 @@ fn archives_past_the_limits() {
 #[test]
 fn folder_past_the_size_limit() {
     let chart = chart();
-    std::fs::File::create(chart.path().join("big")).unwrap().set_len(101 << 20).unwrap();
+    File::create(chart.path().join("big")).unwrap().set_len(101 << 20).unwrap();
     chart.lint(&[]).could_not_run("limit of 100 MiB");
 }
 
@@ -116,4 +120,29 @@ fn templates_past_the_limits() {
         )
     });
     chart().helpers(&helpers.collect::<String>()).lint(&[]).could_not_run("steps");
+}
+
+#[test]
+fn signal_leaves_no_values_in_the_temporary_folder() {
+    // Helm waits at a values file that is a pipe with no writer.
+    let chart = chart().file("secrets.yaml", "password: hunter2\n");
+    let [temporary, elsewhere] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let pipe = elsewhere.path().join("pipe");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let mut lint = Command::new(env!("CARGO_BIN_EXE_helm-holdfast"))
+        .args(["lint", ".", "-f", "secrets.yaml", "--", "-f"])
+        .arg(&pipe)
+        .current_dir(chart.path())
+        .env("HELM_BIN", &helms()[0])
+        .env("TMPDIR", temporary.path())
+        .spawn()
+        .unwrap();
+    let (opened, helm_is_reading) = std::sync::mpsc::channel();
+    std::thread::spawn(move || opened.send(File::create(pipe).unwrap()));
+    let _writer = helm_is_reading.recv_timeout(std::time::Duration::from_secs(60)).unwrap();
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 1);
+
+    kill_process(Pid::from_child(&lint), Signal::TERM).unwrap();
+    assert_eq!(lint.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
 }

@@ -3,25 +3,24 @@
 mod copy;
 mod inputs;
 mod parallel;
+mod scratch;
 
 use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
-use tempfile::TempDir;
 
 pub use copy::{Drift, Lookups, Variant};
 pub use inputs::{Fixture, Inputs, fixtures};
 pub use parallel::in_parallel;
 
 use self::copy::Edits;
+use self::scratch::Scratch;
 use super::chart::Chart;
 use super::template::Templates;
 use super::values::{Step, ValuesPath};
@@ -73,34 +72,14 @@ pub struct Renderer<'a> {
     pub chart: &'a Chart,
     inputs: &'a Inputs,
     edits: Edits,
-    scratch: TempDir,
-    files: AtomicUsize,
+    scratch: Scratch,
     copies: Mutex<HashMap<(Variant, Lookups), PathBuf>>,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(helm: &'a Helm, templates: &Templates<'a>, inputs: &'a Inputs) -> Result<Self> {
-        // It will hold the values, secrets among them.
-        let scratch = tempfile::Builder::new()
-            .prefix("holdfast-")
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir()
-            .map_err(|error| {
-                Problem::failure(
-                    format!("cannot make a temporary folder: {error}"),
-                    "set TMPDIR to a folder that can be written",
-                )
-            })?;
         let (chart, edits) = (templates.chart, Edits::new(templates.chart, &templates.facts.sites));
-        Ok(Self {
-            helm,
-            chart,
-            inputs,
-            edits,
-            scratch,
-            files: AtomicUsize::new(0),
-            copies: Mutex::default(),
-        })
+        Ok(Self { helm, chart, inputs, edits, scratch: Scratch::new()?, copies: Mutex::default() })
     }
 
     /// Whether this drift could change anything.
@@ -158,10 +137,6 @@ impl<'a> Renderer<'a> {
         }))
     }
 
-    fn scratch_path(&self, suffix: &str) -> PathBuf {
-        self.scratch.path().join(format!("{}{suffix}", self.files.fetch_add(1, Ordering::Relaxed)))
-    }
-
     fn folder(&self, mut variant: Variant, lookups: Lookups) -> Result<PathBuf> {
         if !copy::is_needed(self.chart, variant) {
             if lookups == Lookups::Empty {
@@ -173,10 +148,11 @@ impl<'a> Renderer<'a> {
         if let Some(folder) = copies.get(&(variant, lookups)) {
             return Ok(folder.clone());
         }
-        let folder = self.scratch_path("");
         let edits = self.edits.for_lookups(lookups).iter().chain(self.edits.for_variant(variant));
-        copy::write(self.chart, variant, edits, &folder)
-            .with_context(|| format!("cannot copy the chart to {}", folder.display()))?;
+        let folder = self.scratch.add("", |folder| {
+            copy::write(self.chart, variant, edits, folder)
+                .with_context(|| format!("cannot copy the chart to {}", folder.display()))
+        })?;
         copies.insert((variant, lookups), folder.clone());
         Ok(folder)
     }
@@ -187,9 +163,10 @@ impl<'a> Renderer<'a> {
         // Helm gets the values as UTF-8, under names without the commas that `-f` splits at.
         let mut files = Vec::new();
         let mut values_flag = |source: &Source| -> Result<[std::ffi::OsString; 2]> {
-            let path = self.scratch_path("-values.yaml");
-            fs::write(&path, source.text())
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            let path = self.scratch.add("-values.yaml", |path| {
+                fs::write(path, source.text())
+                    .with_context(|| format!("cannot write {}", path.display()))
+            })?;
             files.push((path.display().to_string(), source.clone()));
             Ok(["-f".into(), path.into()])
         };
