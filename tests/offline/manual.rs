@@ -26,7 +26,8 @@ fn every_command_has_examples_and_every_flag_is_in_the_docs() {
     let docs = ["commands", "lint", "prune"].map(|name| page(&format!("docs/{name}.md"))).concat();
     for command in COMMANDS {
         let help = isolated(BINARY).args([command, "--help"]).run().ok().says("Example").stdout;
-        let lines = help.lines().map(str::trim_start).filter(|line| line.starts_with('-'));
+        let indented = help.lines().filter_map(|line| line.strip_prefix("  "));
+        let lines = indented.map(str::trim_start).filter(|line| line.starts_with('-'));
         let flags: BTreeSet<_> = lines
             .filter_map(|line| line.split([' ', '[']).find(|word| word.starts_with("--")))
             .collect();
