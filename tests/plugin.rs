@@ -24,7 +24,7 @@ impl User {
         std::fs::create_dir(user.home.path().join("bin")).unwrap();
         std::os::unix::fs::symlink(helm.path(), user.home.path().join("bin/helm")).unwrap();
         std::fs::create_dir(user.source()).unwrap();
-        let files = "Cargo.toml Cargo.lock LICENSE README.md plugin.yaml .gitignore benches docs hack src testdata";
+        let files = "Cargo.toml Cargo.lock LICENSE README.md plugin.yaml completion.yaml .gitignore benches docs hack src testdata";
         Command::new("cp")
             .arg("-R")
             .words(files)
@@ -77,6 +77,12 @@ impl User {
             .ok()
             .says("held");
         assert_eq!(release.sizes(), ["a", "b"]);
+
+        for (typed, offered) in
+            [("pru", "prune"), ("prune --inc", "--include-kept"), ("explain help", "helper-bypass")]
+        {
+            self.shell(&format!("helm __complete holdfast {typed}")).ok().says(offered);
+        }
 
         self.shell("helm plugin uninstall holdfast").ok();
         assert_eq!(self.shell(r#"ls -A "$(helm env HELM_PLUGINS)""#).ok().stdout, "");

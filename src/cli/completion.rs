@@ -19,3 +19,40 @@ pub fn run(args: &Args) -> Result<Exit> {
     report::print(&String::from_utf8_lossy(&script))?;
     Ok(Exit::Fine)
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args as _, Command};
+
+    use crate::cli::shared::Holding;
+    use crate::cluster::Connection;
+    use crate::lint::RuleId;
+
+    fn flags(command: &Command) -> Vec<&str> {
+        let shown = command.get_arguments().filter(|arg| !arg.is_hide_set());
+        shown.filter_map(|arg| arg.get_long()).collect()
+    }
+
+    /// Helm completes `helm holdfast` from this file, and adds its own connection flags.
+    #[test]
+    fn completion_yaml_lists_every_command_and_flag() {
+        let helms = Connection::augment_args(Command::new("helm"));
+        let wrapper = Holding::augment_args(Command::new("wrapper"));
+        let mut expected = "name: holdfast\ncommands:\n".to_owned();
+        for command in crate::cli::command().get_subcommands() {
+            let name = command.get_name();
+            let mut own =
+                flags(if command.is_disable_help_flag_set() { &wrapper } else { command });
+            own.retain(|flag| !flags(&helms).contains(flag));
+            let (key, words) = match name {
+                "explain" => ("validArgs", RuleId::ALL.map(|rule| rule.to_string()).join(", ")),
+                "completion" => ("validArgs", "bash, elvish, fish, powershell, zsh".to_owned()),
+                _ => ("flags", own.join(", ")),
+            };
+            expected += &format!("  - name: {name}\n    {key}: [{words}]\n");
+        }
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/completion.yaml");
+        let found = std::fs::read_to_string(file).unwrap();
+        assert!(found == expected, "completion.yaml should read:\n{expected}");
+    }
+}
