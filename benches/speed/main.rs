@@ -46,9 +46,9 @@ fn of_chart(helm: Helm, chart: &str) -> Release {
 fn seeded(count: usize) -> Release {
     let release = of_chart(Helm::V3, "lookup-loop");
     let spare = count - 1;
-    release
-        .upgrade_without_holdfast(&format!("--install --qps 250 --set loop=false,spare={spare}"))
-        .ok();
+    // An install would open a connection for every template at once.
+    release.upgrade_without_holdfast("--install --set loop=false").ok();
+    release.upgrade_without_holdfast(&format!("--qps 5000 --set loop=false,spare={spare}")).ok();
     release.roll();
     let pool = release.get("MachineDeployment", "pool").unwrap();
     for index in 0..spare {
@@ -99,10 +99,10 @@ fn floor(release: &Release, count: usize) -> Contender<'static> {
 
 fn against_the_loop() {
     println!(
-        "| Templates | Helm | Static | Loop | holdfast | Loop adds | holdfast adds | Share of the loop's | Times static |"
+        "| Templates | Helm | Static | Loop | Lean loop | holdfast | Times static | Share of the loop's added time | Of the lean loop's |"
     );
     println!("|---|---|---|---|---|---|---|---|---|");
-    for (count, rounds) in [(10, 21), (100, 9), (1_000, 5)] {
+    for (count, rounds) in [(10, 21), (1_000, 9)] {
         let seeded = seeded(count);
         for helm in [Helm::V3, Helm::V4] {
             let release = Release { helm, ..seeded.clone() };
@@ -113,16 +113,18 @@ fn against_the_loop() {
             };
             let contenders = [
                 template(&format!("--set loop=false,spare={}", count - 1)),
-                template(""),
                 template("--set loop=false --post-renderer helm-holdfast"),
+                template(""),
+                template("--set namesOnly=true"),
             ];
-            let [fixed, looped, held] = race(rounds, contenders).map(|cost| cost.seconds);
-            let (loop_adds, holdfast_adds) = (looped - fixed, held - fixed);
+            let [fixed, held, looped, lean] = race(rounds, contenders).map(|cost| cost.seconds);
+            let share = |looped: f64| 100.0 * (held - fixed) / (looped - fixed);
             println!(
-                "| {count} | {} | {fixed:.3} s | {looped:.3} s | {held:.3} s | {loop_adds:.3} s | {holdfast_adds:.3} s | {:.0}% | {:.2} |",
+                "| {count} | {} | {fixed:.3} s | {looped:.3} s | {lean:.3} s | {held:.3} s | {:.2} | {:.1}% | {:.1}% |",
                 3 + helm as u8,
-                100.0 * holdfast_adds / loop_adds,
-                held / fixed
+                held / fixed,
+                share(looped),
+                share(lean)
             );
         }
     }
@@ -130,21 +132,31 @@ fn against_the_loop() {
 
 fn scale() {
     println!(
-        "| Templates | holdfast alone | One raw list | Times the list | Peak memory | Requests |"
+        "| Templates | holdfast alone | Of that, its own processor time | One raw list | Times the list | Peak memory | Requests |"
     );
-    println!("|---|---|---|---|---|---|");
-    for count in [10, 1_000, 10_000] {
+    println!("|---|---|---|---|---|---|---|");
+    let sizes = [10, 1_000, 10_000].map(|count| {
         let release = seeded(count);
-        let render = render_to_file(&release, "--set loop=false");
-        let [held, list] =
-            race(7, [alone(&release, render.path(), count - 1), floor(&release, count)]);
+        (count, render_to_file(&release, "--set loop=false"), release)
+    });
+    let contenders = std::array::from_fn::<_, 6, _>(|index| {
+        let (count, render, release) = &sizes[index / 2];
+        if index % 2 == 0 {
+            alone(release, render.path(), count - 1)
+        } else {
+            floor(release, *count)
+        }
+    });
+    let costs = race(9, contenders);
+    for ((count, render, release), [held, list]) in sizes.iter().zip(costs.as_chunks().0) {
         let proxy = Proxy::start(|_| None);
-        race(1, [alone(&proxy.before(&release), render.path(), count - 1)]);
+        race(1, [alone(&proxy.before(release), render.path(), count - 1)]);
         let requests = proxy.requests();
         let pages = requests.iter().filter(|request| request.path.contains("continue=")).count();
         println!(
-            "| {count} | {:.3} s | {:.3} s | {:.2} | {:.0} MiB | {} and {} further pages |",
+            "| {count} | {:.3} s | {:.3} s | {:.3} s | {:.2} | {:.0} MiB | {} and {} further pages |",
             held.seconds,
+            held.processor_seconds,
             list.seconds,
             held.seconds / list.seconds,
             held.mebibytes,

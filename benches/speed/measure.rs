@@ -19,6 +19,8 @@ pub struct Contender<'a> {
 pub struct Cost {
     /// The median.
     pub seconds: f64,
+    /// In the round that took the median time, with its children's.
+    pub processor_seconds: f64,
     /// The largest resident set of any round.
     pub mebibytes: f64,
 }
@@ -46,6 +48,7 @@ pub fn race<const N: usize>(rounds: usize, mut contenders: [Contender; N]) -> [C
             } else {
                 costs.push(Cost {
                     seconds,
+                    processor_seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
                     mebibytes: used.rusage.maxrss as f64 / f64::from(1 << 20),
                 });
             }
@@ -54,7 +57,7 @@ pub fn race<const N: usize>(rounds: usize, mut contenders: [Contender; N]) -> [C
     costs.map(|mut costs| {
         costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         let mebibytes = costs.iter().map(|cost| cost.mebibytes).fold(0.0, f64::max);
-        Cost { seconds: costs[costs.len() / 2].seconds, mebibytes }
+        Cost { mebibytes, ..costs[costs.len() / 2] }
     })
 }
 

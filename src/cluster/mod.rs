@@ -21,7 +21,7 @@ pub use snapshot::Snapshot;
 pub use transport::is_denied;
 
 use crate::manifest::{Object, ObjectId};
-use crate::refs::{KindPattern, Rules};
+use crate::refs::{KindPattern, Role, Rules};
 use crate::retention::Live;
 
 /// How many requests are under way at once. Each takes a connection, and that a TLS handshake.
@@ -108,7 +108,14 @@ impl Cluster {
             let chosen = distinct.entry(key).or_insert_with(|| listing.clone());
             chosen.detail = chosen.detail.max(listing.detail);
         }
-        let lists = concurrently(distinct.values().map(async |listing| match self {
+        // The lists that tend to be longest go first, so that the others run beside them.
+        let mut listings: Vec<_> = distinct.into_values().collect();
+        listings.sort_by_key(|listing| match rules.role(&listing.resource.kind) {
+            Role::MachineSet | Role::Machine => 0,
+            _ if listing.detail == Detail::Metadata => 1,
+            _ => 2,
+        });
+        let lists = concurrently(listings.iter().map(async |listing| match self {
             Self::Api(api) => api.list(listing, rules).await,
             Self::Snapshot(snapshot) => Ok(snapshot.list(listing)),
         }));

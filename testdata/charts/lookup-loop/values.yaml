@@ -3,3 +3,5 @@ size: small
 loop: true
 # More templates, for the benchmark.
 spare: 0
+# The loop ignores the kind that a MachineSet references, which makes it cheaper.
+namesOnly: false

@@ -33,8 +33,14 @@ spec:
 {{- $sets := (lookup "cluster.x-k8s.io/v1beta2" "MachineSet" .Release.Namespace "").items }}
 {{- range $old := (lookup $api "DemoMachineTemplate" .Release.Namespace "").items }}
 {{- $used := false }}
+{{- if $.Values.namesOnly }}
 {{- range $sets }}
 {{- if eq .spec.template.spec.infrastructureRef.name $old.metadata.name }}{{ $used = true }}{{ end }}
+{{- end }}
+{{- else }}
+{{- range $sets }}
+{{- if and (eq .spec.template.spec.infrastructureRef.kind "DemoMachineTemplate") (eq .spec.template.spec.infrastructureRef.name $old.metadata.name) }}{{ $used = true }}{{ end }}
+{{- end }}
 {{- end }}
 {{- $ours := eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $old) $.Release.Name }}
 {{- if and $used $ours (ne $old.metadata.name $name) }}
