@@ -81,7 +81,8 @@ impl CommandLine {
             let (written, rest) =
                 (format!("-{}", &letters[at..]), &letters[at + letter.len_utf8()..]);
             let Some(name) = flags::long_name(letter) else {
-                return self.words.push(Word::Unknown(written));
+                // The whole word: the rest of `-i-` would read as `--`.
+                return self.words.push(Word::Unknown(format!("-{letters}")));
             };
             let joined = rest.strip_prefix('=').filter(|value| !value.is_empty());
             if joined.is_some() || flags::arity(name, None) == Some(Arity::Value) {
@@ -319,6 +320,14 @@ mod tests {
             "--new upgrade pool ./chart",
         ] {
             assert!(line(text).release_name().unwrap_err().report().contains("=VALUE"), "{text}");
+        }
+    }
+
+    #[test]
+    fn unknown_letter_never_turns_into_a_long_flag() {
+        for word in ["-i-", "-i-atomic"] {
+            let again = CommandLine::parse(line(&format!("upgrade {word} pool ./chart")).args());
+            assert!(again.release_name().unwrap_err().report().contains(word));
         }
     }
 
