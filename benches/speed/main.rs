@@ -99,10 +99,10 @@ fn floor(release: &Release, count: usize) -> Contender<'static> {
 
 fn against_the_loop() {
     println!(
-        "| Templates | Helm | Static | Loop | Lean loop | holdfast | Times static | Share of the loop's added time | Of the lean loop's |"
+        "| Templates | Helm | Static | holdfast adds | Times static | The loop adds | Share | The lean loop adds | Share |"
     );
     println!("|---|---|---|---|---|---|---|---|---|");
-    for (count, rounds) in [(10, 21), (1_000, 9)] {
+    for count in [10, 1_000] {
         let seeded = seeded(count);
         for helm in [Helm::V3, Helm::V4] {
             let release = Release { helm, ..seeded.clone() };
@@ -111,20 +111,20 @@ fn against_the_loop() {
                 // The MachineDeployment's reference is one more.
                 printing(command, (TEMPLATE, count + 1))
             };
-            let contenders = [
-                template(&format!("--set loop=false,spare={}", count - 1)),
-                template("--set loop=false --post-renderer helm-holdfast"),
-                template(""),
-                template("--set namesOnly=true"),
-            ];
-            let [fixed, held, looped, lean] = race(rounds, contenders).map(|cost| cost.seconds);
-            let share = |looped: f64| 100.0 * (held - fixed) / (looped - fixed);
+            let fixed = || template(&format!("--set loop=false,spare={}", count - 1));
+            let loops = [fixed(), template(""), template("--set namesOnly=true")];
+            let [base, looped, lean] = race(5, loops).map(|cost| cost.seconds);
+            let (looped, lean) = (looped - base, lean - base);
+            // Helm 4's own time varies by as much as holdfast adds, so this pair needs more rounds.
+            let pair = [fixed(), template("--set loop=false --post-renderer helm-holdfast")];
+            let [base, held] = race(31, pair).map(|cost| cost.seconds);
+            let adds = held - base;
             println!(
-                "| {count} | {} | {fixed:.3} s | {looped:.3} s | {lean:.3} s | {held:.3} s | {:.2} | {:.1}% | {:.1}% |",
+                "| {count} | {} | {base:.3} s | {adds:.3} s | {:.2} | {looped:.3} s | {:.1}% | {lean:.3} s | {:.1}% |",
                 3 + helm as u8,
-                held / fixed,
-                share(looped),
-                share(lean)
+                held / base,
+                100.0 * adds / looped,
+                100.0 * adds / lean
             );
         }
     }
