@@ -13,6 +13,7 @@ use super::shared::Holding;
 use crate::cluster::{Connection, block_on};
 use crate::commands::handoff::{self, Order};
 use crate::commands::post_render::{self, Output, Request};
+use crate::commands::variable_for;
 use crate::helm::Major;
 use crate::helm::post_renderer::{EMPTY_RENDER, failing_document};
 use crate::problem::{Exit, Problem};
@@ -59,10 +60,6 @@ pub fn with_variables(command: clap::Command) -> clap::Command {
             None => arg,
         }
     })
-}
-
-fn variable_for(flag: &str) -> String {
-    format!("HOLDFAST_{}", flag.to_uppercase().replace('-', "_"))
 }
 
 pub fn wants_errors_as_yaml(args: &[OsString]) -> bool {

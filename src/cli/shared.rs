@@ -6,12 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
 
-use crate::cluster::{Cluster, Connection, Environment, Scope, Snapshot};
+use crate::cluster::{Cluster, Connection, Environment, Scope};
 use crate::commands::Settings;
 use crate::commands::survey::Query;
 use crate::config::Config;
 use crate::helm::Driver;
-use crate::input;
 use crate::refs::Rules;
 use crate::retention::{ReleaseId, check_namespace};
 
@@ -103,12 +102,7 @@ impl Place {
             .try_for_each(|name| check_namespace(name))?;
         let release =
             extent.release.map(|name| ReleaseId::new(&target.namespace, &name)).transpose()?;
-        let cluster = match live {
-            Some(path) => {
-                Cluster::Snapshot(Snapshot::read(&input::file(path)?, &target.namespace, &rules)?)
-            }
-            None => target.connect(self.general.request_timeout).await?,
-        };
+        let cluster = target.open(live, &rules, self.general.request_timeout).await?;
         let scope = if extent.all_namespaces {
             Scope::Everywhere
         } else {

@@ -10,8 +10,10 @@ use std::time::Duration;
 use anyhow::Result;
 use kube::config::{Kubeconfig, KubeconfigError};
 
-use super::{Api, Cluster};
+use super::{Api, Cluster, Snapshot};
+use crate::input;
 use crate::problem::Problem;
+use crate::refs::Rules;
 
 const POD_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -219,6 +221,21 @@ impl Target {
                 Some(format!("--{flag} {} ", crate::problem::shell_word(value.as_ref()?)))
             })
             .collect()
+    }
+
+    /// The snapshot in `live` if there is one, and else the server.
+    pub async fn open(
+        &self,
+        live: Option<&Path>,
+        rules: &Rules,
+        timeout: Duration,
+    ) -> Result<Cluster> {
+        match live {
+            Some(path) => {
+                Ok(Cluster::Snapshot(Snapshot::read(&input::file(path)?, &self.namespace, rules)?))
+            }
+            None => self.connect(timeout).await,
+        }
     }
 
     /// Sends no request yet.

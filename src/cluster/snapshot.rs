@@ -47,14 +47,9 @@ impl Snapshot {
 
     /// The releases that its objects' annotations and Helm's records name.
     pub fn releases(&self) -> BTreeSet<ReleaseId> {
-        let recorded = |live: &Live| {
-            let name =
-                live.labels.get("name").filter(|_| live.labels.get("owner") == Some("helm"))?;
-            Some(ReleaseId { namespace: live.id.namespace.clone(), name: name.to_owned() })
-        };
         self.objects
             .values()
-            .filter_map(|(_, live)| live.release().or_else(|| recorded(live)))
+            .filter_map(|(_, live)| live.release().or_else(|| live.record_of()))
             .collect()
     }
 

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::Settings;
 use super::plan::{Next, Past, Planner};
 use super::post_render::Request;
+use super::{Settings, variable_for};
 use crate::cluster::{Cluster, Environment, Target};
 use crate::helm::ancestor::{self, Ancestor};
 use crate::helm::{CommandLine, Driver, Store, Verb};
@@ -49,7 +49,7 @@ impl Caller {
         if let Some(flag) =
             other_release.then_some("--release").or(target.contradicted_by(request.connection))
         {
-            let variable = format!("HOLDFAST_{}", flag[2..].to_uppercase().replace('-', "_"));
+            let variable = variable_for(flag);
             return Err(Problem::refusal(
                 format!("the post-renderer's {flag} contradicts what Helm is using"),
                 format!("leave out {flag} and {variable}: holdfast reads Helm's own command line"),

@@ -30,3 +30,8 @@ pub struct Settings {
     pub hash_names: bool,
     pub request_timeout: Duration,
 }
+
+/// The variable that stands for a flag of the post-renderer, with or without its dashes.
+pub fn variable_for(flag: &str) -> String {
+    format!("HOLDFAST_{}", flag.trim_start_matches('-').to_uppercase().replace('-', "_"))
+}

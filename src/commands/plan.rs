@@ -37,8 +37,7 @@ impl Next {
 
     /// The holders that the chart itself puts in the release.
     pub fn charted(&self) -> impl Iterator<Item = &Object> {
-        let own = self.holders.iter().filter(|entry| !entry.document.is_held());
-        own.map(|entry| &entry.object).filter(|object| !object.is_hook())
+        self.holders.iter().filter(|entry| entry.is_charted()).map(|entry| &entry.object)
     }
 }
 

@@ -7,9 +7,8 @@ use anyhow::Result;
 use super::Settings;
 use super::caller::Caller;
 use super::plan::{Next, Planner};
-use crate::cluster::{Cluster, Connection, Snapshot};
+use crate::cluster::Connection;
 use crate::helm::Verb;
-use crate::input;
 use crate::manifest::{Manifest, Source, edit};
 use crate::report::account::Account;
 use crate::retention::ReleaseId;
@@ -57,12 +56,7 @@ pub async fn run(request: Request<'_>) -> Result<Output> {
         (_, Some(name)) => name,
     };
     let release = ReleaseId::new(&caller.target.namespace, name)?;
-    let cluster = match request.live {
-        Some(path) => {
-            Cluster::Snapshot(Snapshot::read(&input::file(path)?, &release.namespace, rules)?)
-        }
-        None => caller.target.connect(settings.request_timeout).await?,
-    };
+    let cluster = caller.target.open(request.live, rules, settings.request_timeout).await?;
     let kubectl_flags = caller.target.kubectl_flags();
     let planner = Planner {
         cluster: &cluster,

@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::survey::{Query, Surveyor};
-use crate::manifest::yaml;
 use crate::problem::{Exit, Problem};
 use crate::report::{self, templates::State};
 use crate::retention::{ReleaseId, rebuild};
@@ -45,10 +44,7 @@ pub async fn run(query: &Query<'_>, release: &ReleaseId) -> Result<Exit> {
                 row.id
             ));
         }
-        report::print(&format!(
-            "---\n{}",
-            yaml::write(&rebuild::as_applied(object.clone(), release).body)?
-        ))?;
+        report::print(&rebuild::as_applied(object.clone(), release).text()?)?;
     }
     Ok(exit)
 }

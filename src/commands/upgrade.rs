@@ -6,7 +6,7 @@ use super::wrapper::{ACCOUNT_LINES, Purpose, Site};
 use super::{Settings, Wrapper, recovery, rollback};
 use crate::helm::amendment::{Amendments, amend, as_written};
 use crate::helm::{CommandLine, History, Relay};
-use crate::manifest::{Entry, Manifest, yaml};
+use crate::manifest::{Entry, Manifest};
 use crate::problem::{Exit, Problem};
 use crate::report;
 use crate::report::account::Tense;
@@ -157,9 +157,5 @@ async fn update_api_versions(
 fn in_version(entry: &Entry, api_version: &str) -> Result<String> {
     let mut object = entry.whole()?;
     object.body["apiVersion"] = api_version.into();
-    if entry.document.is_held() {
-        object.held_text()
-    } else {
-        Ok(format!("---\n{}", yaml::write(&object.body)?))
-    }
+    if entry.document.is_held() { object.held_text() } else { object.text() }
 }

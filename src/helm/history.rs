@@ -140,11 +140,7 @@ impl Store<'_> {
             resources.iter().map(|r| Listing::new(r, scope, Detail::Metadata).selecting(selector));
         let mut histories: BTreeMap<_, History> = BTreeMap::new();
         for live in self.cluster.list(listings.collect(), &Rules::default()).await? {
-            if let Some(name) =
-                live.labels.get("name").filter(|_| live.labels.get("owner") == Some("helm"))
-            {
-                let release =
-                    ReleaseId { namespace: live.id.namespace.clone(), name: name.to_owned() };
+            if let Some(release) = live.record_of() {
                 histories.entry(release).or_default().0.extend(revision(&live));
             }
         }

@@ -193,6 +193,11 @@ impl Entry {
         self.pointer.as_deref() == Some("")
     }
 
+    /// The chart itself puts it in the release: it is neither held nor a hook.
+    pub fn is_charted(&self) -> bool {
+        !self.document.is_held() && !self.object.is_hook()
+    }
+
     /// The whole object, where [`super::Manifest::headers`] may have read only its metadata.
     pub fn whole(&self) -> Result<Object> {
         if !self.is_alone() {
@@ -223,6 +228,11 @@ impl Entry {
 }
 
 impl Object {
+    /// The object written anew, as one document of a stream.
+    pub fn text(&self) -> Result<String> {
+        Ok(format!("---\n{}", yaml::write(&self.body)?))
+    }
+
     /// The object written anew, marked as held and ready to append to a stream.
     pub fn held_text(&self) -> Result<String> {
         Ok(marked(&yaml::write(&self.body)?))

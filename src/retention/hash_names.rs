@@ -136,10 +136,7 @@ impl Renames {
 
 /// Templates, and the bootstrap configs of MachinePools.
 fn immutable<'a>(rendered: &'a [Entry], rules: &Rules) -> Vec<&'a Object> {
-    let objects = || {
-        let own = rendered.iter().filter(|entry| !entry.document.is_held());
-        own.map(|entry| &entry.object).filter(|object| !object.is_hook())
-    };
+    let objects = || rendered.iter().filter(|entry| entry.is_charted()).map(|entry| &entry.object);
     let configs: Vec<_> = objects()
         .filter(|object| rules.role(&object.id.kind) == Role::MachinePool)
         .flat_map(|pool| rules.references(pool))

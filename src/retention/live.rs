@@ -159,6 +159,12 @@ impl Live {
         })
     }
 
+    /// The release that it is a record of, under the record's own namespace.
+    pub fn record_of(&self) -> Option<ReleaseId> {
+        let name = self.labels.get("name").filter(|_| self.labels.get("owner") == Some("helm"))?;
+        Some(ReleaseId { namespace: self.id.namespace.clone(), name: name.to_owned() })
+    }
+
     pub fn is_kept(&self) -> bool {
         self.annotations.get("helm.sh/resource-policy") == Some("keep")
     }

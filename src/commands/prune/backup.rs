@@ -7,16 +7,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::manifest::{Object, yaml};
+use crate::manifest::Object;
 use crate::problem::Problem;
 
 /// Appends, because a second run must not wipe out what an interrupted one saved. Only its owner
 /// can read a new file: bootstrap templates may hold credentials.
 pub fn save<'a>(path: &Path, objects: impl Iterator<Item = &'a Object>) -> Result<()> {
-    let mut text = String::new();
-    for object in objects {
-        text += &format!("---\n{}", yaml::write(&object.body)?);
-    }
+    let text: String = objects.map(Object::text).collect::<Result<_>>()?;
     let write = || {
         let mut file = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
         let before = file.metadata()?;
