@@ -16,6 +16,7 @@ mod problem;
 mod refs;
 mod report;
 mod retention;
+mod temporary;
 
 pub use cli::run;
 

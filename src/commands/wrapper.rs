@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Settings;
@@ -13,8 +13,8 @@ use crate::helm::amendment::{self, Amendments};
 use crate::helm::post_renderer::{self, Program};
 use crate::helm::{CommandLine, Driver, Helm, Major, Relay, Store};
 use crate::problem::{Exit, Problem};
-use crate::report;
 use crate::retention::ReleaseId;
+use crate::{report, temporary};
 
 /// How many objects the closing account lists under each verb.
 pub(super) const ACCOUNT_LINES: usize = 20;
@@ -67,10 +67,7 @@ impl Wrapper {
         purpose: Purpose,
         relay: &Relay,
     ) -> Result<(Exit, Option<Outcome>)> {
-        let scratch = tempfile::Builder::new()
-            .prefix("holdfast-")
-            .tempdir()
-            .context("cannot make a temporary folder")?;
+        let scratch = temporary::folder()?;
         let describe_changes = purpose == Purpose::Diff;
         Order { major: self.major, before: self.before.clone(), describe_changes }
             .write(scratch.path())?;

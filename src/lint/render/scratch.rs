@@ -1,7 +1,6 @@
 //! A private temporary folder. It holds values, secrets among them, so a signal removes it too.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -11,7 +10,7 @@ use signal_hook::low_level::emulate_default_handler;
 use tempfile::TempDir;
 
 use crate::helm::ending_signals;
-use crate::problem::Problem;
+use crate::temporary;
 
 /// Every folder made so far. Writers hold the lock, so that none undoes a removal.
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -27,16 +26,7 @@ impl Scratch {
         if folders.is_empty() {
             remove_on_signal()?;
         }
-        let folder = tempfile::Builder::new()
-            .prefix("holdfast-")
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir()
-            .map_err(|error| {
-                Problem::failure(
-                    format!("cannot make a temporary folder: {error}"),
-                    "set TMPDIR to a folder that can be written",
-                )
-            })?;
+        let folder = temporary::folder()?;
         folders.push(folder.path().to_owned());
         Ok(Self { folder, entries: AtomicUsize::new(0) })
     }
