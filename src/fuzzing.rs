@@ -3,13 +3,13 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use crate::helm::amendment::{amend, settled};
 use crate::helm::{CommandLine, Record};
-use crate::manifest::{Entry, Manifest, Object};
+use holdfast_core::manifest::{Entry, Manifest, Object};
+use holdfast_core::release::amendment::{amend, settled};
 
 /// The shortcuts that skip the parser never disagree with it, and a held document reads back.
 pub fn stream(bytes: &[u8]) {
-    let Ok(source) = crate::input::decode("fuzz", bytes.to_vec()) else { return };
+    let Ok(source) = holdfast_host::input::decode("fuzz", bytes.to_vec()) else { return };
     let Ok(manifest) = Manifest::read(&source, "ns") else { return };
     let (Ok(entries), Ok(headers)) = (manifest.entries(|_| true), manifest.headers(|_| true))
     else {
@@ -20,7 +20,7 @@ pub fn stream(bytes: &[u8]) {
     for entry in &entries {
         let id = &entry.object.id;
         assert!(ids(&manifest.entries(|kind| *kind == id.kind).unwrap()).contains(id));
-        let held = crate::manifest::Source::new("held", entry.held_text().unwrap());
+        let held = holdfast_core::manifest::Source::new("held", entry.held_text().unwrap());
         let again = Manifest::read(&held, "ns").unwrap().entries(|_| true).unwrap();
         assert_eq!(ids(&again), [id.clone()]);
         assert!(again[0].document.is_held());
@@ -44,11 +44,17 @@ pub fn record(bytes: &[u8]) {
     let manifest = record.manifest.text();
     let _ = settled(manifest, 1);
     let documents: Vec<_> = record.manifest.documents().step_by(2).collect();
-    let amended = amend(manifest, 1, &documents.iter().collect::<Vec<_>>(), "---\na: 1\n");
+    let amended = amend(
+        manifest,
+        1,
+        &documents.iter().collect::<Vec<_>>(),
+        "---\na: 1\n",
+        jiff::Timestamp::UNIX_EPOCH,
+    );
     let Ok(object) = record.with_manifest(&amended) else { return };
     assert_eq!(settled(Record::decode(object).unwrap().manifest.text(), 1).unwrap(), manifest);
 }
 
 pub fn lint(bytes: &[u8]) {
-    crate::lint::fuzz(&String::from_utf8_lossy(bytes));
+    holdfast_lint::fuzz(&String::from_utf8_lossy(bytes));
 }

@@ -24,7 +24,7 @@ impl User {
         std::fs::create_dir(user.home.path().join("bin")).unwrap();
         std::os::unix::fs::symlink(helm.path(), user.home.path().join("bin/helm")).unwrap();
         std::fs::create_dir(user.source()).unwrap();
-        let files = "Cargo.toml Cargo.lock LICENSE README.md plugin.yaml completion.yaml .gitignore benches docs hack src testdata";
+        let files = "Cargo.toml Cargo.lock LICENSE README.md plugin.yaml completion.yaml .gitignore benches crates docs hack src testdata";
         Command::new("cp")
             .arg("-R")
             .words(files)

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use clap_complete::Shell;
 
-use crate::problem::Exit;
 use crate::report;
+use holdfast_core::problem::Exit;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  source <(helm-holdfast completion bash)")]
@@ -26,7 +26,7 @@ mod tests {
 
     use crate::cli::shared::Holding;
     use crate::cluster::Connection;
-    use crate::lint::RuleId;
+    use holdfast_lint::RuleId;
 
     fn flags(command: &Command) -> Vec<&str> {
         let shown = command.get_arguments().filter(|arg| !arg.is_hide_set());

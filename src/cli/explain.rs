@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use crate::lint::{self, RuleId};
-use crate::problem::{Exit, Problem};
 use crate::report;
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_lint::{self as lint, RuleId};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

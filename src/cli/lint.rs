@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use crate::config::{self, Config};
 use crate::helm::Helm;
-use crate::lint::{self, Inputs, Options, Outcome, Severity};
-use crate::problem::{Exit, Problem};
+use crate::report;
 use crate::report::findings::Format;
-use crate::{input, report};
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_host::input;
+use holdfast_lint::{self as lint, Inputs, Options, Outcome, Severity};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -81,7 +82,7 @@ pub fn run(args: Args) -> Result<Exit> {
     for chart in &args.charts {
         let own = Some(chart.join(config::DEFAULT_PATH))
             .filter(|own| own.is_file() && !Path::new(config::DEFAULT_PATH).exists());
-        let config = Config::load(args.config.as_deref().or(own.as_deref()))?;
+        let config = Config::load(args.config.as_deref().or(own.as_deref()))?.for_lint();
         let options = Options {
             inputs: &inputs,
             config: &config,
@@ -91,7 +92,7 @@ pub fn run(args: Args) -> Result<Exit> {
         };
         let outcome = match is_stdin(chart) {
             true => lint::rendered(input::stdin_as_file()?, &options)?,
-            false => lint::chart(chart, &Helm::find()?, &options)?,
+            false => lint::chart(chart, Helm::find()?.path(), &options)?,
         };
         all.findings.extend(outcome.findings);
         all.skipped.extend(outcome.skipped);

@@ -17,8 +17,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::problem::{Exit, Problem};
 use crate::report;
+use holdfast_core::problem::{Exit, Problem};
 
 const EXAMPLES: &str = "\
 Examples:

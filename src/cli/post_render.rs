@@ -16,9 +16,10 @@ use crate::commands::post_render::{self, Output, Request};
 use crate::commands::variable_for;
 use crate::helm::Major;
 use crate::helm::post_renderer::{EMPTY_RENDER, failing_document};
-use crate::problem::{Exit, Problem};
+use crate::report;
 use crate::report::account::Tense;
-use crate::{input, report};
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_host::input;
 
 const EXAMPLES: &str = "\
 Each flag --foo-bar is also the variable HOLDFAST_FOO_BAR (=true for a switch). Under Helm, the

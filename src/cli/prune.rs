@@ -9,10 +9,10 @@ use super::shared::{Extent, Place, duration};
 use crate::cluster::block_on;
 use crate::commands::prune::{self, Options};
 use crate::commands::survey::Query;
-use crate::problem::Exit;
-use crate::refs::KindPattern;
 use crate::report::templates::Format;
-use crate::retention::prunable::Policy;
+use holdfast_core::problem::Exit;
+use holdfast_core::refs::KindPattern;
+use holdfast_core::retention::prunable::Policy;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::shared::{Extent, Place};
 use crate::cluster::block_on;
 use crate::commands::restore;
-use crate::problem::Exit;
+use holdfast_core::problem::Exit;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  helm holdfast restore pool -n tenant | kubectl apply -f -")]

@@ -11,8 +11,8 @@ use crate::commands::Settings;
 use crate::commands::survey::Query;
 use crate::config::Config;
 use crate::helm::Driver;
-use crate::refs::Rules;
-use crate::retention::{ReleaseId, check_namespace};
+use holdfast_core::refs::Rules;
+use holdfast_core::retention::{ReleaseId, check_namespace};
 
 #[derive(clap::Args)]
 pub struct General {

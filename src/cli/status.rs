@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::shared::{Extent, Place};
 use crate::cluster::block_on;
 use crate::commands::survey::Surveyor;
-use crate::problem::Exit;
 use crate::report;
 use crate::report::templates::{self, Format};
+use holdfast_core::problem::Exit;
 
 const EXAMPLES: &str = "\
 States: current (the chart renders it), held (superseded, and a holder needs it), unused

@@ -9,7 +9,7 @@ use crate::cluster::block_on;
 use crate::commands::{self, Wrapper};
 use crate::helm::post_renderer::{Program, Requested};
 use crate::helm::{CommandLine, Helm, Verb};
-use crate::problem::Exit;
+use holdfast_core::problem::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {

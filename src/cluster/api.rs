@@ -13,9 +13,9 @@ use tokio::sync::Mutex;
 use super::catalog::{Discovery, base_path};
 use super::transport::{Call, Transport, status_of};
 use super::{Catalog, Detail, Listing, Resource, Scope, concurrently};
-use crate::manifest::{Object, ObjectId};
-use crate::refs::{KindPattern, Rules};
-use crate::retention::{Live, WireObject};
+use holdfast_core::manifest::{Object, ObjectId};
+use holdfast_core::refs::{KindPattern, Rules};
+use holdfast_core::retention::{Live, WireObject};
 
 const PAGE_SIZE: &str = "500";
 /// Up to this many objects of a kind are read one by one, and more as one list.

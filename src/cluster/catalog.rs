@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::transport::{Call, Transport};
 use super::{Scope, concurrently};
-use crate::manifest::GroupKind;
-use crate::refs::{KindPattern, Rules};
+use holdfast_core::manifest::GroupKind;
+use holdfast_core::refs::{KindPattern, Rules};
 
 /// Aggregated discovery answers in one request; servers before 1.27 fall back to the group list.
 const ACCEPT: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::Connection;
 use super::connection::Origin;
-use crate::problem::Problem;
+use holdfast_core::problem::Problem;
 
 pub async fn build(
     settings: &Connection,

@@ -11,9 +11,9 @@ use anyhow::Result;
 use kube::config::{Kubeconfig, KubeconfigError};
 
 use super::{Api, Cluster, Snapshot};
-use crate::input;
-use crate::problem::Problem;
-use crate::refs::Rules;
+use holdfast_core::problem::Problem;
+use holdfast_core::refs::Rules;
+use holdfast_host::input;
 
 const POD_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -218,7 +218,7 @@ impl Target {
         [("kubeconfig", &file), ("context", kube_context), ("server", kube_apiserver)]
             .into_iter()
             .filter_map(|(flag, value)| {
-                Some(format!("--{flag} {} ", crate::problem::shell_word(value.as_ref()?)))
+                Some(format!("--{flag} {} ", holdfast_core::problem::shell_word(value.as_ref()?)))
             })
             .collect()
     }

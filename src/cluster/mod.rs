@@ -20,9 +20,9 @@ pub use connection::{Connection, Environment, Target, is_go_true};
 pub use snapshot::Snapshot;
 pub use transport::is_denied;
 
-use crate::manifest::{Object, ObjectId};
-use crate::refs::{KindPattern, Role, Rules};
-use crate::retention::Live;
+use holdfast_core::manifest::{Object, ObjectId};
+use holdfast_core::refs::{KindPattern, Role, Rules};
+use holdfast_core::retention::Live;
 
 /// How many requests are under way at once. Each takes a connection, and that a TLS handshake.
 const CONCURRENCY: usize = 8;

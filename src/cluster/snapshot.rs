@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Catalog, Listing, Resource};
-use crate::manifest::{Object, ObjectId, Source};
-use crate::refs::Rules;
-use crate::retention::{Live, ReleaseId, WireObject};
+use holdfast_core::manifest::{Object, ObjectId, Source};
+use holdfast_core::refs::Rules;
+use holdfast_core::retention::{Live, ReleaseId, WireObject};
 
 const AGAIN: &str = "save it again with `kubectl get … -o yaml`";
 

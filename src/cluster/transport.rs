@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::manifest::MAX_BYTES;
-use crate::problem::Problem;
+use holdfast_core::manifest::MAX_BYTES;
+use holdfast_core::problem::Problem;
 
 const ATTEMPTS: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);

@@ -8,8 +8,8 @@ use super::{Settings, variable_for};
 use crate::cluster::{Cluster, Environment, Target};
 use crate::helm::ancestor::{self, Ancestor};
 use crate::helm::{CommandLine, Driver, Store, Verb};
-use crate::problem::Problem;
-use crate::retention::StoredObjects;
+use holdfast_core::problem::Problem;
+use holdfast_core::retention::StoredObjects;
 
 pub struct Caller {
     /// `None` where Helm is about to make a name up.

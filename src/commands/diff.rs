@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::Wrapper;
 use super::wrapper::Purpose;
 use crate::helm::Relay;
-use crate::problem::{Exit, Problem};
 use crate::report;
+use holdfast_core::problem::{Exit, Problem};
 
 pub async fn run(wrapper: &Wrapper) -> Result<Exit> {
     wrapper.site().await?.require_records("a comparison")?;

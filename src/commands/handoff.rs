@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::helm::Major;
 use crate::helm::post_renderer::Program;
-use crate::problem::Problem;
 use crate::report::account::Account;
+use holdfast_core::problem::Problem;
 
 #[derive(Serialize, Deserialize)]
 pub struct Order {

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::plan::Planner;
 use crate::cluster::Catalog;
-use crate::manifest::ObjectId;
 use crate::report::account::Account;
-use crate::retention::{Live, Stored, Verdict, rebuild};
+use holdfast_core::manifest::ObjectId;
+use holdfast_core::retention::{Live, Stored, Verdict, rebuild};
 
 pub struct Wanted<'a> {
     pub id: &'a ObjectId,

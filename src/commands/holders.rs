@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::cluster::{Catalog, Cluster, Detail, Listing, Scope, is_denied};
-use crate::manifest::{GroupKind, Object};
-use crate::refs::{CORE_GROUP, Role, Rules};
-use crate::retention::{Caution, Live};
+use holdfast_core::manifest::{GroupKind, Object};
+use holdfast_core::refs::{CORE_GROUP, Role, Rules};
+use holdfast_core::retention::{Caution, Live};
 
 /// A list of each holder kind in each scope, but for the kinds to `skip`.
 pub fn listings<'a>(

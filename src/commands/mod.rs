@@ -19,7 +19,7 @@ use std::time::Duration;
 
 pub use wrapper::Wrapper;
 
-use crate::refs::Rules;
+use holdfast_core::refs::Rules;
 
 /// What the flags and the config say about holding.
 #[derive(Clone)]

@@ -7,11 +7,11 @@ use anyhow::Result;
 use super::held::{self, Wanted};
 use super::{Settings, holders};
 use crate::cluster::{Catalog, Cluster, Detail, Listing, Scope};
-use crate::manifest::{Entry, Manifest, Object, ObjectId};
-use crate::problem::{Problem, shell_word};
-use crate::refs::{KindPattern, Role, Rules};
 use crate::report::account::Account;
-use crate::retention::{
+use holdfast_core::manifest::{Entry, Manifest, Object, ObjectId};
+use holdfast_core::problem::{Problem, shell_word};
+use holdfast_core::refs::{KindPattern, Role, Rules};
+use holdfast_core::retention::{
     Caution, Census, Live, LiveIndex, Nameable, ReleaseId, Scene, Standing, Stored, StoredObjects,
     Subject, Verdict, check_drop_all, decide,
 };

@@ -9,11 +9,11 @@ use super::caller::Caller;
 use super::plan::{Next, Planner};
 use crate::cluster::Connection;
 use crate::helm::Verb;
-use crate::manifest::{Manifest, Source, edit};
 use crate::report::account::Account;
-use crate::retention::ReleaseId;
-use crate::retention::changes::Changes;
-use crate::retention::hash_names::Renames;
+use holdfast_core::manifest::{Manifest, Source, edit};
+use holdfast_core::retention::ReleaseId;
+use holdfast_core::retention::changes::Changes;
+use holdfast_core::retention::hash_names::Renames;
 
 pub struct Request<'a> {
     pub render: Source,

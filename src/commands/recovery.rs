@@ -8,11 +8,13 @@ use super::wrapper::Site;
 use super::{Settings, holders};
 use crate::cluster::{Listing, Scope};
 use crate::helm::{History, Revision, Status};
-use crate::manifest::ObjectId;
-use crate::refs::{KindPattern, Role, Rules};
 use crate::report;
 use crate::report::account::why;
-use crate::retention::{Caution, Live, LiveIndex, Nameable, Scene, Standing, Subject, decide};
+use holdfast_core::manifest::ObjectId;
+use holdfast_core::refs::{KindPattern, Role, Rules};
+use holdfast_core::retention::{
+    Caution, Live, LiveIndex, Nameable, Scene, Standing, Subject, decide,
+};
 
 /// The revision that a failed upgrade or rollback left.
 pub struct Failure(Revision);

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::survey::{Query, Surveyor};
-use crate::problem::{Exit, Problem};
 use crate::report::{self, templates::State};
-use crate::retention::{ReleaseId, rebuild};
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::retention::{ReleaseId, rebuild};
 
 pub async fn run(query: &Query<'_>, release: &ReleaseId) -> Result<Exit> {
     let mut surveyor = Surveyor::new(query);

@@ -8,14 +8,15 @@ use anyhow::Result;
 use super::plan::{Next, Past};
 use super::wrapper::{ACCOUNT_LINES, Site};
 use super::{Settings, Wrapper, recovery};
-use crate::helm::amendment::{Amendments, amend, as_written};
+use crate::helm::amendment::Amendments;
 use crate::helm::{CommandLine, Helm, History, Record, Relay, Revision};
-use crate::manifest::edit::splice;
-use crate::manifest::{Document, Manifest, ObjectId, Source};
-use crate::problem::{Exit, Problem};
 use crate::report;
 use crate::report::account::{Account, Tense};
-use crate::retention::{Nameable, StoredObjects};
+use holdfast_core::manifest::edit::splice;
+use holdfast_core::manifest::{Document, Manifest, ObjectId, Source};
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::release::amendment::{amend, as_written};
+use holdfast_core::retention::{Nameable, StoredObjects};
 
 pub async fn run(wrapper: &Wrapper) -> Result<Exit> {
     let site = wrapper.site().await?;
@@ -161,7 +162,11 @@ async fn prepare<'a>(
         (target, target_record, &target_source, once_held.iter().collect(), held),
     ] {
         if !aside.is_empty() || !added.is_empty() || source.text() != record.manifest.text() {
-            amended.push((revision, record, amend(source.text(), revision.number, &aside, &added)));
+            amended.push((
+                revision,
+                record,
+                amend(source.text(), revision.number, &aside, &added, jiff::Timestamp::now()),
+            ));
         }
     }
     Ok(Prepared { account: plan.account, amended })

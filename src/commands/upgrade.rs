@@ -4,12 +4,13 @@ use anyhow::Result;
 
 use super::wrapper::{ACCOUNT_LINES, Purpose, Site};
 use super::{Settings, Wrapper, recovery, rollback};
-use crate::helm::amendment::{Amendments, amend, as_written};
+use crate::helm::amendment::Amendments;
 use crate::helm::{CommandLine, History, Relay};
-use crate::manifest::{Entry, Manifest};
-use crate::problem::{Exit, Problem};
 use crate::report;
 use crate::report::account::Tense;
+use holdfast_core::manifest::{Entry, Manifest};
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::release::amendment::{amend, as_written};
 
 /// What Helm was asked to do after a failure. Helm would delete templates in use, so holdfast
 /// takes these flags off its command line and does the work itself.
@@ -151,7 +152,13 @@ async fn update_api_versions(
     if aside.is_empty() {
         return Ok(());
     }
-    amendments.write(base, &record, &amend(source.text(), base.number, &aside, &added)).await
+    amendments
+        .write(
+            base,
+            &record,
+            &amend(source.text(), base.number, &aside, &added, jiff::Timestamp::now()),
+        )
+        .await
 }
 
 fn in_version(entry: &Entry, api_version: &str) -> Result<String> {

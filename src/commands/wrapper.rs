@@ -12,9 +12,10 @@ use crate::cluster::{Cluster, Environment, Target};
 use crate::helm::amendment::{self, Amendments};
 use crate::helm::post_renderer::{self, Program};
 use crate::helm::{CommandLine, Driver, Helm, Major, Relay, Store};
-use crate::problem::{Exit, Problem};
-use crate::retention::ReleaseId;
-use crate::{report, temporary};
+use crate::report;
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::retention::ReleaseId;
+use holdfast_host::temporary;
 
 /// How many objects the closing account lists under each verb.
 pub(super) const ACCOUNT_LINES: usize = 20;

@@ -3,7 +3,7 @@
 use super::Major;
 use super::flags::{self, Arity};
 use crate::cluster::{Connection, is_go_true};
-use crate::problem::Problem;
+use holdfast_core::problem::Problem;
 
 /// The commands that can change a release, or run a post-renderer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

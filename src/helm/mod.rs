@@ -4,14 +4,13 @@ pub mod amendment;
 pub mod ancestor;
 mod command_line;
 mod flags;
-mod history;
 pub mod post_renderer;
 mod program;
-pub mod record;
 mod relay;
+mod store;
 
 pub use command_line::{CommandLine, Verb};
-pub use history::{Driver, History, Revision, Status, Store};
+pub use holdfast_core::release::{History, Record, Revision, Status};
 pub use program::{Helm, Major};
-pub use record::Record;
-pub use relay::{Relay, ending_signals};
+pub use relay::Relay;
+pub use store::{Driver, Store};

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{CommandLine, Helm, Major};
-use crate::input;
-use crate::manifest::{Source, yaml};
-use crate::problem::Problem;
+use holdfast_core::manifest::{Source, yaml};
+use holdfast_core::problem::Problem;
+use holdfast_host::input;
 
 const OWN_NAME: &str = "helm-holdfast";
 /// Of the plugin that exists for one run. Helm 4 loads none at all if two share a name.

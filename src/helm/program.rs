@@ -1,12 +1,12 @@
 //! Finds the real `helm` and tells which version it is.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
-use crate::problem::Problem;
+use holdfast_core::problem::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Major {
@@ -29,6 +29,10 @@ impl Helm {
             Problem::failure(format!("cannot find the program {}", name.display()), help)
         })?;
         Ok(Self { path })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn command(&self) -> Command {

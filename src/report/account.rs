@@ -5,10 +5,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::diff;
-use crate::manifest::ObjectId;
-use crate::problem::count;
-use crate::retention::changes::{Change, Changes};
-use crate::retention::{Holder, Verdict};
+use holdfast_core::manifest::ObjectId;
+use holdfast_core::problem::count;
+use holdfast_core::retention::changes::{Change, Changes};
+use holdfast_core::retention::{Holder, Verdict};
 
 /// How many holders a line names.
 const NAMED_HOLDERS: usize = 3;
@@ -110,7 +110,9 @@ fn explain(change: &Change) -> Result<String> {
         Some((before, after)) if before == after => {
             "    same spec: only the name changes\n".to_owned()
         }
-        Some((before, after)) => diff::coloured(&diff::between(before, after)?, "    "),
+        Some((before, after)) => {
+            diff::coloured(&holdfast_core::manifest::diff::between(before, after)?, "    ")
+        }
     })
 }
 

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use tabwriter::TabWriter;
 
 use super::account;
-use crate::manifest::ObjectId;
-use crate::retention::prunable::{Bar, Custody};
-use crate::retention::{Holder, Live, ReleaseId, Verdict};
+use holdfast_core::manifest::ObjectId;
+use holdfast_core::retention::prunable::{Bar, Custody};
+use holdfast_core::retention::{Holder, Live, ReleaseId, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {

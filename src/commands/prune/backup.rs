@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::manifest::Object;
-use crate::problem::Problem;
+use holdfast_core::manifest::Object;
+use holdfast_core::problem::Problem;
 
 /// Appends, because a second run must not wipe out what an interrupted one saved. Only its owner
 /// can read a new file: bootstrap templates may hold credentials.

@@ -9,11 +9,11 @@ use super::backup;
 use crate::cluster::{Api, Catalog, Deletion, concurrently};
 use crate::commands::survey::{Survey, Surveyor};
 use crate::helm::Relay;
-use crate::manifest::{Object, ObjectId};
-use crate::problem::{Exit, Problem};
 use crate::report;
 use crate::report::templates::{Action, Row, State};
-use crate::retention::{Live, rebuild};
+use holdfast_core::manifest::{Object, ObjectId};
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::retention::{Live, rebuild};
 
 /// Leaves in each row what became of it. An error means that nothing was deleted.
 pub async fn run(

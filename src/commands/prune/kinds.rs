@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use crate::cluster::{Cluster, Resource};
-use crate::problem::{Problem, closest};
-use crate::refs::{KindPattern, Role, Rules};
-use crate::retention::Nameable;
+use holdfast_core::problem::{Problem, closest};
+use holdfast_core::refs::{KindPattern, Role, Rules};
+use holdfast_core::retention::Nameable;
 
 /// Takes each name as kubectl does: the kind or its plural, in any case, with or without its group.
 pub async fn resolve(

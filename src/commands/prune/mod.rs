@@ -16,10 +16,10 @@ pub use kinds::resolve as resolve_kinds;
 use super::survey::{Query, Release, Survey, Surveyor};
 use super::wrapper::warn_unsettled;
 use crate::helm::amendment;
-use crate::problem::{Exit, Problem, count};
 use crate::report;
 use crate::report::templates::{self, Action, Format, Row, State};
-use crate::retention::ReleaseId;
+use holdfast_core::problem::{Exit, Problem, count};
+use holdfast_core::retention::ReleaseId;
 
 pub struct Options<'a> {
     pub confirm: bool,

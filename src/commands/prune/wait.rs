@@ -7,12 +7,12 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use crate::commands::survey::{Survey, Surveyor};
-use crate::problem::{Problem, count};
-use crate::refs::{Role, Rules};
 use crate::report::templates::{Row, State};
 use crate::report::{self};
-use crate::retention::Holder;
-use crate::retention::prunable::Bar;
+use holdfast_core::problem::{Problem, count};
+use holdfast_core::refs::{Role, Rules};
+use holdfast_core::retention::Holder;
+use holdfast_core::retention::prunable::Bar;
 
 const POLL: Duration = Duration::from_secs(2);
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Query, Release, Sight};
-use crate::manifest::ObjectId;
-use crate::refs::{Reference, Role};
-use crate::retention::{Live, ReleaseId};
+use holdfast_core::manifest::ObjectId;
+use holdfast_core::refs::{Reference, Role};
+use holdfast_core::retention::{Live, ReleaseId};
 
 /// Each with the release that renders it, or else the release of a holder.
 pub(super) fn templates(

@@ -15,12 +15,12 @@ pub use releases::{Release, Releases};
 use sight::Sight;
 
 use crate::cluster::Catalog;
-use crate::manifest::ObjectId;
-use crate::problem::Problem;
-use crate::refs::{Role, Rules};
 use crate::report::templates::{Row, State};
-use crate::retention::prunable::Custody;
-use crate::retention::{Live, ReleaseId, Scene, Standing, Subject, Verdict, decide};
+use holdfast_core::manifest::ObjectId;
+use holdfast_core::problem::Problem;
+use holdfast_core::refs::{Role, Rules};
+use holdfast_core::retention::prunable::Custody;
+use holdfast_core::retention::{Live, ReleaseId, Scene, Standing, Subject, Verdict, decide};
 
 pub struct Survey {
     pub rows: Vec<Row>,

@@ -2,10 +2,10 @@
 
 use crate::cluster::{Cluster, Scope};
 use crate::helm::{Driver, Store};
-use crate::manifest::GroupKind;
-use crate::refs::{KindPattern, Rules};
-use crate::retention::prunable::Policy;
-use crate::retention::{Live, ReleaseId};
+use holdfast_core::manifest::GroupKind;
+use holdfast_core::refs::{KindPattern, Rules};
+use holdfast_core::retention::prunable::Policy;
+use holdfast_core::retention::{Live, ReleaseId};
 
 pub struct Query<'a> {
     pub cluster: &'a Cluster,

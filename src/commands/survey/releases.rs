@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::Query;
 use crate::cluster::{Scope, concurrently, is_denied};
 use crate::helm::{History, Revision, Status};
-use crate::manifest::{Entry, ObjectId};
-use crate::retention::ReleaseId;
+use holdfast_core::manifest::{Entry, ObjectId};
+use holdfast_core::retention::ReleaseId;
 
 /// One revision's holders, and its objects of the kinds that are looked at.
 pub struct Contents {

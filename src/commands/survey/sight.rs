@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::{Query, Release, Releases};
 use crate::cluster::{Catalog, Detail, Listing, Scope};
 use crate::commands::holders;
-use crate::manifest::ObjectId;
-use crate::retention::prunable::Custody;
-use crate::retention::{Caution, Live, ReleaseId};
+use holdfast_core::manifest::ObjectId;
+use holdfast_core::retention::prunable::Custody;
+use holdfast_core::retention::{Caution, Live, ReleaseId};
 
 pub struct Sight {
     pub catalog: Catalog,

@@ -1,6 +1,6 @@
 //! Findings as GitHub Actions annotations.
 
-use crate::lint::{Finding, Outcome, Severity};
+use holdfast_lint::{Finding, Outcome, Severity};
 
 pub fn write(outcome: &Outcome) -> String {
     // These are plain log lines, where the runner would also obey `##[command]`.

@@ -2,9 +2,9 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::lint::{Finding, Outcome, Severity};
-use crate::problem::count;
 use crate::report::diff;
+use holdfast_core::problem::count;
+use holdfast_lint::{Finding, Outcome, Severity};
 
 pub fn write(outcome: &Outcome) -> String {
     let mut text: String = outcome.findings.iter().map(diagnostic).collect();

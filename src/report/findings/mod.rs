@@ -6,7 +6,7 @@ mod sarif;
 
 use anyhow::Result;
 
-use crate::lint::{Finding, Outcome};
+use holdfast_lint::{Finding, Outcome};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Format {
@@ -31,7 +31,7 @@ impl Format {
 /// The renders that show a finding, if any does.
 fn shown_by(finding: &Finding) -> Option<String> {
     (!finding.fixtures.is_empty())
-        .then(|| format!("shown by {}", crate::lint::listed(&finding.fixtures)))
+        .then(|| format!("shown by {}", holdfast_lint::listed(&finding.fixtures)))
 }
 
 /// All that there is to say, for formats with one field of text.

@@ -4,7 +4,7 @@ use std::path::{MAIN_SEPARATOR, Path};
 
 use serde_json::{Value, json};
 
-use crate::lint::{Finding, Outcome, RuleId};
+use holdfast_lint::{Finding, Outcome, RuleId};
 
 pub fn log(outcome: &Outcome) -> Value {
     let rules = RuleId::ALL.map(RuleId::rule).map(|rule| {

@@ -1,0 +1,111 @@
+//! YAML streams as documents that keep their bytes and positions, and the objects in them.
+
+pub mod diff;
+mod document;
+pub mod edit;
+mod object;
+mod peek;
+mod split;
+pub mod yaml;
+
+use std::panic::resume_unwind;
+use std::thread;
+
+use anyhow::Result;
+
+pub use document::{Document, Entry, Source};
+pub use object::{GroupKind, Object, ObjectId};
+pub use split::position_after;
+
+/// The most that holdfast reads from one input, after decompression.
+pub const MAX_BYTES: usize = 256 << 20;
+/// Documents for each thread, below which one is faster than two.
+const SHARED_FROM: usize = 16;
+
+/// A stream of documents, read as Helm reads it. A document is parsed only when it is asked for.
+pub struct Manifest {
+    documents: Vec<(Document, Contents)>,
+    namespace: String,
+}
+
+enum Contents {
+    /// One object of this kind, not parsed yet.
+    Unread(GroupKind),
+    Read(Vec<Entry>),
+}
+
+impl Manifest {
+    /// Objects that name no namespace are in `namespace`.
+    pub fn read(source: &Source, namespace: &str) -> Result<Self> {
+        let mut documents = Vec::new();
+        // Helm cuts a stream at `---` alone, and reads the first document of each piece.
+        for document in source.documents().filter(|document| !document.follows_end_marker()) {
+            let contents = match peek::kind(document.text()) {
+                Some(kind) => {
+                    if peek::may_pass_limits(document.text()) {
+                        document.check_limits()?;
+                    }
+                    Contents::Unread(kind)
+                }
+                None => Contents::Read(document.entries(namespace)?),
+            };
+            documents.push((document, contents));
+        }
+        Ok(Self { documents, namespace: namespace.to_owned() })
+    }
+
+    /// The objects of the wanted kinds.
+    pub fn entries(&self, wanted: impl Fn(&GroupKind) -> bool) -> Result<Vec<Entry>> {
+        self.select(wanted, Document::entries)
+    }
+
+    /// Like [`Self::entries`], but an object may come with its metadata alone.
+    pub fn headers(&self, wanted: impl Fn(&GroupKind) -> bool) -> Result<Vec<Entry>> {
+        self.select(wanted, Document::headers)
+    }
+
+    fn select(
+        &self,
+        wanted: impl Fn(&GroupKind) -> bool,
+        parse: impl Fn(&Document, &str) -> Result<Vec<Entry>> + Sync,
+    ) -> Result<Vec<Entry>> {
+        let (mut unread, mut read) = (Vec::new(), Vec::new());
+        for (document, contents) in &self.documents {
+            match contents {
+                Contents::Unread(kind) => unread.extend(wanted(kind).then_some(document)),
+                Contents::Read(entries) => {
+                    read.extend(entries.iter().filter(|e| wanted(&e.object.id.kind)).cloned());
+                }
+            }
+        }
+        let parse_all = |documents: &[&Document]| -> Result<Vec<_>> {
+            documents.iter().map(|document| parse(document, &self.namespace)).collect()
+        };
+        // Nothing can be asked of the cluster until a long manifest is parsed, so two threads share it.
+        let parsed = match unread.split_at(unread.len() / 2) {
+            (first, second) if first.len() >= SHARED_FROM => thread::scope(|scope| {
+                let second = thread::Builder::new()
+                    .stack_size(8 << 20)
+                    .spawn_scoped(scope, || parse_all(second))?;
+                let mut all = parse_all(first)?;
+                all.extend(second.join().unwrap_or_else(|panic| resume_unwind(panic))?);
+                anyhow::Ok(all)
+            })?,
+            _ => parse_all(&unread)?,
+        };
+        read.extend(parsed.into_iter().flatten());
+        read.sort_by_key(|entry| entry.document.line());
+        Ok(read)
+    }
+}
+
+/// A key as a segment of a JSON pointer.
+pub fn pointer_segment(key: &str) -> std::borrow::Cow<'_, str> {
+    match key.contains(['~', '/']) {
+        true => key.replace('~', "~0").replace('/', "~1").into(),
+        false => key.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests;

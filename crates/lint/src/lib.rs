@@ -1,0 +1,232 @@
+//! The chart linter: read the templates, render them, and let each rule judge what came out.
+
+mod chart;
+mod config;
+mod evidence;
+mod finding;
+mod gather;
+mod locate;
+mod probes;
+mod render;
+mod rendering;
+mod rules;
+mod secrets;
+mod shell;
+mod silence;
+mod template;
+mod values;
+mod wildcard;
+
+use std::path::Path;
+use std::{panic, thread};
+
+use anyhow::Result;
+
+pub use config::{LintConfig, Settings};
+pub use finding::{Finding, Outcome, Severity, listed};
+pub use render::Inputs;
+pub use rules::{RuleId, manual};
+pub use values::ValuesPath;
+
+use self::chart::Chart;
+use self::evidence::{Case, Evidence};
+use self::gather::Gatherer;
+use self::render::{Fixture, Lookups, Renderer};
+use self::rendering::Rendering;
+use self::template::Templates;
+use holdfast_core::manifest::{Manifest, Source};
+use holdfast_core::problem::Problem;
+
+/// Enough for templates at the limits of nesting. Only what is touched takes memory.
+const STACK_BYTES: usize = 256 << 20;
+
+pub struct Options<'a> {
+    pub inputs: &'a Inputs,
+    pub config: &'a Settings,
+    pub fixtures: &'a [String],
+    pub against: Option<&'a Path>,
+    /// The cap on made-up renders.
+    pub max_renders: usize,
+}
+
+pub fn chart(path: &Path, helm: &Path, options: &Options) -> Result<Outcome> {
+    on_deep_stack(|| {
+        let chart = Chart::load(path)?;
+        let fixtures = render::fixtures(&chart, options.fixtures)?;
+        let templates = Templates::read(&chart)?;
+        let name = path.display().to_string();
+        let mut outcome = Outcome::default();
+        let mut evidence = Evidence::new(Some(&templates), options.inputs, options.config);
+        templates.unread.iter().for_each(|(file, why)| outcome.skip(&name, file, why));
+        collect_secrets(&chart, &fixtures, &mut evidence);
+        match chart.units.first().is_some_and(|root| root.is_library) {
+            true => library(&templates, &mut outcome)?,
+            false => {
+                gather(helm, &templates, fixtures, options, &mut evidence, &mut outcome)?;
+            }
+        }
+
+        judge(&name, &mut evidence, &mut outcome);
+        silence::apply(&chart, &mut outcome);
+        Ok(outcome)
+    })
+}
+
+/// Checks YAML that is already rendered.
+pub fn rendered(source: Source, options: &Options) -> Result<Outcome> {
+    on_deep_stack(|| {
+        let name = source.name().to_owned();
+        if Manifest::read(&source, "")?.entries(|_| true)?.is_empty() {
+            let help = "pipe in what `helm template` prints, and check that it succeeded";
+            return Err(Problem::failure(format!("{name} has no objects"), help).into());
+        }
+        let mut evidence = Evidence::new(None, options.inputs, options.config);
+        // The stream does not say which namespace it was rendered for, and under Helm an absent
+        // `-n` looks like `-n default`.
+        let namespace = match options.inputs.namespace.as_str() {
+            "default" => &wildcard::UNKNOWN.to_string(),
+            given => given,
+        };
+        let fixture = Fixture(Some(Source::new(&name, "")));
+        evidence.cases.push(Case::new(
+            fixture,
+            Rendering::read(source, namespace, &evidence.rules),
+            Lookups::Empty,
+        ));
+        let mut outcome = Outcome::default();
+        judge(&name, &mut evidence, &mut outcome);
+        Ok(outcome)
+    })
+}
+
+fn on_deep_stack<T: Send>(run: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run)?;
+        thread.join().unwrap_or_else(|error| panic::resume_unwind(error))
+    })
+}
+
+/// Helm renders no library, so nothing else would report a template that does not parse.
+fn library(templates: &Templates, outcome: &mut Outcome) -> Result<()> {
+    if let Some((file, why)) = templates.unread.first() {
+        return Err(Problem::failure(format!("{file} {why}"), "correct the template there").into());
+    }
+    outcome.skip(
+        &templates.chart.path.display().to_string(),
+        "rendering",
+        "it is a library chart; lint a chart that uses it",
+    );
+    Ok(())
+}
+
+fn gather(
+    helm: &Path,
+    templates: &Templates,
+    fixtures: Vec<Fixture>,
+    options: &Options,
+    evidence: &mut Evidence,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let old = options.against.map(Chart::load).transpose()?;
+    let renderer = Renderer::new(helm, templates, options.inputs)?;
+    let mut gatherer = Gatherer { renderer: &renderer, evidence, outcome };
+    gatherer.fixtures(fixtures)?;
+    gatherer.made_up(options.max_renders)?;
+    if let Some(old) = &old {
+        gatherer.old_chart(&Renderer::new(helm, &Templates::read(old)?, options.inputs)?)?;
+    }
+    Ok(())
+}
+
+/// From every source of values, since a render that fails shows none of them.
+fn collect_secrets(chart: &Chart, fixtures: &[Fixture], evidence: &mut Evidence) {
+    let (inputs, secrets) = (evidence.inputs, &mut evidence.secrets);
+    let defaults = chart
+        .units
+        .iter()
+        .filter_map(|unit| chart.yaml(&format!("{}values.yaml", unit.folder)).ok());
+    let files = inputs.values.iter().chain(fixtures.iter().flat_map(|fixture| &fixture.0));
+    let given = files
+        .flat_map(Source::documents)
+        .flat_map(|document| document.values().unwrap_or_default());
+    defaults.chain(given).for_each(|values| secrets.add_values(&values));
+    inputs.flags.iter().for_each(|flag| secrets.add_assignments(flag));
+}
+
+fn judge(name: &str, evidence: &mut Evidence, outcome: &mut Outcome) {
+    let secrets = &mut evidence.secrets;
+    for case in &evidence.cases {
+        let varied = case.variations.iter().map(|variation| &variation.rendering);
+        varied.chain([&case.rendering]).for_each(|rendering| secrets.extend(&rendering.secrets));
+        for file in &case.rendering.unread {
+            outcome.skip(name, format!("a document of {file}"), "it is not a Kubernetes object");
+        }
+        for script in &case.rendering.scripts {
+            if let Some((why, _)) = &script.unread {
+                outcome.skip(
+                    name,
+                    format!("the script of {}", script.container.title),
+                    why.to_string(),
+                );
+            }
+        }
+    }
+    let names = evidence
+        .cases
+        .iter()
+        .flat_map(|case| &case.rendering.items)
+        .map(|item| &item.object.id.name);
+    names
+        .chain([&evidence.inputs.release, &evidence.inputs.namespace])
+        .for_each(|public| secrets.except(public));
+    for rule in RuleId::ALL {
+        let severity = |finding: &Finding| evidence.config.lint.severity(rule, finding.severity);
+        let found = (rule.rule().check)(evidence).into_iter();
+        outcome.findings.extend(
+            found.filter_map(|finding| Some(Finding { severity: severity(&finding)?, ..finding })),
+        );
+    }
+    outcome.merge();
+    let secrets = &evidence.secrets;
+    for finding in &mut outcome.findings {
+        finding.message = secrets.scrub(&finding.message);
+        finding.help = secrets.scrub(&finding.help);
+        finding.location.snippet =
+            finding.location.snippet.as_deref().map(|line| secrets.scrub_line(line));
+    }
+    outcome.skipped.iter_mut().for_each(|skipped| skipped.reason = secrets.scrub(&skipped.reason));
+}
+
+/// Runs the template parser and analysis, and the shell analysis, on any text.
+#[cfg(any(fuzzing, test))]
+pub fn fuzz(text: &str) {
+    let _ = on_deep_stack(|| {
+        let files = [("Chart.yaml", "name: fuzz"), ("templates/all.yaml", text)];
+        let chart = Chart::new(
+            Path::new("fuzz"),
+            files.map(|(path, text)| (path.to_owned(), text.into())).into(),
+        )?;
+        shell::follow(shell::Start::of_script(text));
+        let templates = Templates::read(&chart)?;
+        templates.definitions().for_each(|definition| drop(chart.location(definition.place)));
+        let sites = &templates.facts.sites;
+        drop([
+            sites.disarm(&chart),
+            sites.answer(&chart),
+            sites.later(&chart),
+            sites.next_revision(&chart),
+        ]);
+        silence::apply(&chart, &mut Outcome::default());
+        Ok(())
+    });
+}
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,91 @@
+//! What the user gives to every render, and the fixtures.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use glob::Pattern;
+
+use crate::chart::{self, BY_SEGMENT, Chart};
+use holdfast_core::manifest::Source;
+use holdfast_core::problem::Problem;
+use holdfast_host::input;
+
+const DEFAULT_FIXTURES: &str = "ci/*-values.yaml";
+
+pub struct Inputs {
+    pub release: String,
+    pub namespace: String,
+    /// Read once, since one may be a pipe.
+    pub values: Vec<Source>,
+    /// `--set` and its like, and the flags after `--`.
+    pub flags: Vec<String>,
+}
+
+/// The defaults, or a file of values on top of them.
+#[derive(Clone, Default)]
+pub struct Fixture(pub Option<Source>);
+
+impl Fixture {
+    pub fn name(&self) -> &str {
+        self.0.as_ref().map_or("defaults", Source::name)
+    }
+}
+
+/// The defaults, and the files that the patterns match within the chart or else from here.
+pub fn fixtures(chart: &Chart, patterns: &[String]) -> Result<Vec<Fixture>> {
+    let mut files = if patterns.is_empty() { within(chart, DEFAULT_FIXTURES)? } else { Vec::new() };
+    for pattern in patterns {
+        let mut found = within(chart, pattern)?;
+        if found.is_empty() {
+            found = on_disk(Path::new(""), pattern)?;
+        }
+        if found.is_empty() {
+            let what = format!(
+                "--fixtures {pattern} matches no file, in {} or from here",
+                chart.path.display()
+            );
+            return Err(Problem::failure(
+                what,
+                "correct the pattern, and quote it so that the shell leaves it alone",
+            )
+            .into());
+        }
+        found.retain(|new| files.iter().all(|known| known.name() != new.name()));
+        files.extend(found);
+    }
+    Ok([None].into_iter().chain(files.into_iter().map(Some)).map(Fixture).collect())
+}
+
+/// A folder is searched on disk, because `.helmignore` often lists the fixtures.
+fn within(chart: &Chart, pattern: &str) -> Result<Vec<Source>> {
+    if chart.path.is_dir() {
+        return on_disk(&chart.path, pattern);
+    }
+    let pattern = Pattern::new(pattern).map_err(|error| bad_pattern(pattern, &error))?;
+    let files = chart
+        .under("")
+        .map(|id| chart.file(id))
+        .filter(|file| pattern.matches_with(&file.path, BY_SEGMENT));
+    files.map(|file| input::decode(&chart.shown(&file.path), file.bytes().to_vec())).collect()
+}
+
+fn on_disk(folder: &Path, pattern: &str) -> Result<Vec<Source>> {
+    let whole = PathBuf::from(Pattern::escape(&folder.to_string_lossy())).join(pattern);
+    let paths =
+        glob::glob(&whole.to_string_lossy()).map_err(|error| bad_pattern(pattern, &error))?;
+    let mut files = Vec::new();
+    for path in paths {
+        let path = path?;
+        if !path.is_dir() {
+            files.push(input::file(Path::new(&chart::shown(&path)))?);
+        }
+    }
+    Ok(files)
+}
+
+fn bad_pattern(pattern: &str, error: &glob::PatternError) -> Problem {
+    Problem::failure(
+        format!("--fixtures {pattern} is not a pattern: {}", error.msg),
+        format!("write it like '{DEFAULT_FIXTURES}'"),
+    )
+}

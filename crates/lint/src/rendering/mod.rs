@@ -1,0 +1,293 @@
+//! One render as the rules see it: its Cluster API objects, those of its scripts among them.
+
+mod pod;
+mod position;
+mod scripted;
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+pub use pod::Container;
+pub use position::{Origin, Position};
+
+use super::secrets::Secrets;
+use super::shell::{Effects, Spot, Text, Unread};
+use super::wildcard;
+use holdfast_core::manifest::{Document, Entry, GroupKind, Manifest, Object, Source};
+use holdfast_core::refs::{Reference, Role, Rules};
+
+pub struct Rendering {
+    pub source: Source,
+    pub items: Vec<Item>,
+    pub scripts: Vec<Arc<Script>>,
+    /// Documents that hold no object, by the file they came from.
+    pub unread: Vec<String>,
+    pub secrets: Secrets,
+}
+
+/// A container, and what its command does.
+pub struct Script {
+    pub container: Container,
+    pub effects: Effects,
+    workload: Entry,
+    /// The text of its commands and files, where some of it could not be followed.
+    pub unread: Option<(Unread, String)>,
+}
+
+/// A holder or a template.
+pub struct Item {
+    pub object: Object,
+    pub role: Role,
+    pub references: Vec<Reference>,
+    maker: Maker,
+}
+
+enum Maker {
+    Helm(Entry),
+    Script { script: Arc<Script>, document: Text, pointer: String },
+}
+
+impl Script {
+    pub fn origin(&self, spot: Option<Spot>) -> Option<&Origin> {
+        self.container.origins.get(spot?.origin)
+    }
+
+    /// A line of a Secret is shown as the workload that runs it.
+    pub fn position(&self, spot: Option<Spot>) -> Position {
+        match self.origin(spot).zip(spot).filter(|(origin, _)| !origin.is_secret) {
+            Some((origin, spot)) => origin.position(spot.line),
+            None => Origin::new(&self.workload, "/kind", String::new()).position(0),
+        }
+    }
+}
+
+impl Item {
+    pub fn position(&self, pointer: &str) -> Position {
+        match &self.maker {
+            Maker::Helm(entry) => Origin::new(entry, pointer, String::new()).position(0),
+            Maker::Script { script, document, pointer: start } => {
+                let line = position::line_of(document.as_str(), &format!("{start}{pointer}"));
+                script.position(document.spots().iter().skip(line).find_map(|spot| *spot))
+            }
+        }
+    }
+
+    pub fn name_position(&self) -> Position {
+        self.position("/metadata/name")
+    }
+
+    pub fn script(&self) -> Option<&Script> {
+        match &self.maker {
+            Maker::Helm(_) => None,
+            Maker::Script { script, .. } => Some(script),
+        }
+    }
+
+    /// Its text comes out of a Secret, so no finding may speak of it.
+    pub fn is_secret(&self) -> bool {
+        let Maker::Script { script, document, .. } = &self.maker else { return false };
+        document
+            .spots()
+            .iter()
+            .any(|spot| script.origin(*spot).is_some_and(|origin| origin.is_secret))
+    }
+
+    /// `Kind/name`, with `*` for what is unknown.
+    pub fn title(&self) -> String {
+        wildcard::shown(&self.object.id.to_string())
+    }
+
+    /// Unknown parts match anything.
+    pub fn may_be(&self, reference: &Reference) -> bool {
+        let id = &self.object.id;
+        wildcard::overlap(&reference.name, &id.name)
+            && wildcard::overlap(&reference.namespace, &id.namespace)
+            && wildcard::overlap(&reference.kind.kind, &id.kind.kind)
+            && (reference.kind.group.as_ref())
+                .is_none_or(|group| wildcard::overlap(group, &id.kind.group))
+    }
+}
+
+impl Rendering {
+    /// Objects that name no namespace are in `namespace`.
+    pub fn read(source: Source, namespace: &str, rules: &Rules) -> Self {
+        let wanted = |kind: &GroupKind| {
+            rules.is_holder(kind) || pod::is_workload(kind) || pod::is_data(kind)
+        };
+        let mut unread = Vec::new();
+        // Helm prints some documents that it could not install; the others still count.
+        let entries = Manifest::read(&source, namespace)
+            .and_then(|manifest| manifest.entries(wanted))
+            .unwrap_or_else(|_| {
+                let entries = |document: Document| {
+                    let file = || document.template_file().unwrap_or(source.name()).to_owned();
+                    document
+                        .entries(namespace)
+                        .inspect_err(|_| unread.push(file()))
+                        .unwrap_or_default()
+                };
+                source
+                    .documents()
+                    .flat_map(entries)
+                    .filter(|entry| wanted(&entry.object.id.kind))
+                    .collect()
+            });
+        let mut rendering = Self {
+            source,
+            items: Vec::new(),
+            scripts: Vec::new(),
+            unread,
+            secrets: Secrets::default(),
+        };
+        let data: Vec<_> =
+            entries.iter().filter(|entry| pod::is_data(&entry.object.id.kind)).collect();
+        for secret in data.iter().filter(|entry| entry.object.id.kind.kind == "Secret") {
+            pod::contents(secret)
+                .values()
+                .for_each(|(_, content)| rendering.secrets.add_content(content));
+        }
+        for entry in &entries {
+            if pod::is_workload(&entry.object.id.kind) {
+                for (container, effects) in pod::containers(entry, &data) {
+                    rendering.add_script(entry, container, effects, rules);
+                }
+            }
+            rendering.add(&entry.object, rules, || Maker::Helm(entry.clone()));
+        }
+        rendering
+    }
+
+    fn add(&mut self, object: &Object, rules: &Rules, maker: impl FnOnce() -> Maker) {
+        let kind = &object.id.kind;
+        if rules.is_holder(kind)
+            || !wildcard::is_known(&kind.kind)
+            || (kind.kind.ends_with("Template") && !wildcard::is_known(object.api_version()))
+        {
+            let mut object = object.clone();
+            if !wildcard::is_known(object.api_version()) && kind.group.is_empty() {
+                object.id.kind.group = wildcard::UNKNOWN.to_string();
+            }
+            let role = if kind.kind.ends_with("Template") && !rules.is_holder(kind) {
+                Role::Template
+            } else {
+                rules.role(kind)
+            };
+            self.items.push(Item {
+                role,
+                references: rules.references(&object),
+                object,
+                maker: maker(),
+            });
+        }
+    }
+
+    fn add_script(
+        &mut self,
+        workload: &Entry,
+        container: Container,
+        effects: Effects,
+        rules: &Rules,
+    ) {
+        let unread = effects
+            .unread
+            .map(|unread| (unread, container.origins.iter().map(Origin::text).collect()));
+        let script = Arc::new(Script { container, effects, workload: workload.clone(), unread });
+        for applied in &script.effects.applied {
+            for scripted::Scripted { object, document, pointer } in
+                scripted::objects(applied, &workload.object.id.namespace)
+            {
+                self.add(&object, rules, || Maker::Script {
+                    script: script.clone(),
+                    document,
+                    pointer,
+                });
+            }
+        }
+        self.scripts.push(script);
+    }
+
+    /// Of another render, only the documents that can hold a changed spec: most renders of changed
+    /// values differ in one or two, and reading is the linter's main cost.
+    pub fn changes_in(&self, other: &Source, kinds: &HashSet<&str>) -> Source {
+        let known: Vec<_> = self.source.documents().collect();
+        // Lengths tell most documents apart without reading them.
+        let known: BTreeSet<_> =
+            known.iter().map(|document| (document.text().len(), document.text())).collect();
+        let makers = self.items.iter().filter_map(Item::script);
+        let files: HashSet<_> = makers
+            .flat_map(|script| {
+                script
+                    .container
+                    .origins
+                    .iter()
+                    .map(Origin::file)
+                    .chain([script.workload.document.template_file()])
+            })
+            .collect();
+        let documents: Vec<_> = other.documents().collect();
+        let is_new =
+            |document: &&Document| !known.contains(&(document.text().len(), document.text()));
+        let feeds_script = |document: &Document| files.contains(&document.template_file());
+        let reruns = documents.iter().filter(is_new).any(feeds_script);
+        let has_kind =
+            |document: &Document| kinds.iter().any(|kind| document.text().contains(kind));
+        let kept = documents.iter().filter(|document| {
+            (reruns && feeds_script(document)) || (is_new(document) && has_kind(document))
+        });
+        Source::new(
+            other.name(),
+            kept.flat_map(|document| ["---\n", document.text()]).collect::<String>(),
+        )
+    }
+
+    pub fn with_role(&self, wanted: impl Fn(Role) -> bool) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(move |item| wanted(item.role))
+    }
+
+    pub fn templates(&self) -> impl Iterator<Item = &Item> {
+        self.with_role(|role| role == Role::Template)
+    }
+
+    pub fn pools(&self) -> impl Iterator<Item = &Item> {
+        self.with_role(Role::is_worker_pool)
+    }
+
+    pub fn holders_of<'a>(&'a self, item: &'a Item) -> impl Iterator<Item = &'a Item> {
+        self.items
+            .iter()
+            .filter(|holder| holder.references.iter().any(|reference| item.may_be(reference)))
+    }
+
+    /// What needs a new name for a new spec: templates, and a MachinePool's bootstrap config.
+    pub fn immutables(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| {
+            let is_config = |reference: &Reference| {
+                reference.pointer.contains("/bootstrap/") && item.may_be(reference)
+            };
+            let is_pools = || {
+                self.with_role(|role| role == Role::MachinePool)
+                    .any(|pool| pool.references.iter().any(is_config))
+            };
+            let id = &item.object.id;
+            (item.role == Role::Template || is_pools())
+                && wildcard::is_known(&id.name)
+                && !id.name.is_empty()
+                && !item.is_secret()
+        })
+    }
+
+    /// Some ClusterClass references it, and nothing else does.
+    pub fn is_for_classes_only(&self, item: &Item) -> bool {
+        let mut holders = self.holders_of(item).peekable();
+        holders.peek().is_some() && holders.all(|holder| holder.role == Role::ClusterClass)
+    }
+
+    /// A script that could not be followed mentions this kind.
+    pub fn may_create_unseen(&self, kind: &str) -> bool {
+        self.scripts.iter().flat_map(|script| &script.unread).any(|(_, text)| text.contains(kind))
+    }
+
+    pub fn same_as(&self, item: &Item) -> Option<&Item> {
+        self.items.iter().find(|other| other.object.id == item.object.id)
+    }
+}

@@ -1,0 +1,87 @@
+//! A render that has lost every template, or every pool.
+
+use super::{Rule, RuleId, dangling_template_ref};
+use crate::evidence::{Case, Cause, Evidence};
+use crate::finding::{Finding, Severity};
+use holdfast_core::problem::count;
+use holdfast_core::refs::Role;
+
+pub const RULE: Rule = Rule {
+    id: "drops-all-templates",
+    severity: Severity::Error,
+    summary: "A render with pools and no template, or with none of what the old chart had.",
+    text: include_str!("drops_all_templates.md"),
+    check,
+};
+
+fn check(evidence: &Evidence) -> Vec<Finding> {
+    let of_case = |case| {
+        pools_alone(evidence, case)
+            .or_else(|| lost(evidence, case))
+            .or_else(|| no_pools(evidence, case))
+    };
+    evidence.cases.iter().filter_map(of_case).collect()
+}
+
+fn pools_alone(evidence: &Evidence, case: &Case) -> Option<Finding> {
+    let rendering = &case.rendering;
+    let pools: Vec<_> = rendering.with_role(|role| role == Role::MachineDeployment).collect();
+    // Pools whose templates are all made elsewhere need none here.
+    let first = pools.iter().find(|pool| {
+        let is_served = pool
+            .references
+            .iter()
+            .any(|reference| evidence.rules.is_template(&reference.target().kind));
+        !is_served || dangling_template_ref::missing(evidence, rendering, pool).next().is_some()
+    })?;
+    if rendering.templates().next().is_some()
+        || rendering.may_create_unseen("Template")
+        || !evidence.defines_templates()
+    {
+        return None;
+    }
+    let message = format!(
+        "the render has {} and no template at all",
+        count(pools.len(), "MachineDeployment")
+    );
+    let help = "render the templates under the same conditions as the pools, in a loop over the same collection";
+    Some(evidence.finding(RuleId::DropsAllTemplates, case, &first.position("/kind"), message, help))
+}
+
+fn lost(evidence: &Evidence, case: &Case) -> Option<Finding> {
+    let old = case.varied_by(&Cause::OldChart)?;
+    let is_template: fn(Role) -> bool = |role| role == Role::Template;
+    let kinds = [("template", is_template), ("pool", Role::is_worker_pool)];
+    let (noun, wanted) = kinds.into_iter().find(|(_, wanted)| {
+        old.with_role(wanted).next().is_some() && case.rendering.with_role(wanted).next().is_none()
+    })?;
+    let message = format!(
+        "with these values the old chart renders {} and this one none",
+        count(old.with_role(wanted).count(), noun)
+    );
+    let help = "an upgrade would delete them; keep reading the values that the old chart read, or `fail` when they are set";
+    let location =
+        evidence.definition_of(wanted).or_else(|| Some(evidence.templates?.chart.top()))?;
+    Some(Finding::new(RuleId::DropsAllTemplates, location, message, help).shown_by(&case.name()))
+}
+
+fn no_pools(evidence: &Evidence, case: &Case) -> Option<Finding> {
+    let file = case
+        .fixture
+        .0
+        .as_ref()
+        .filter(|_| case.emptied.is_none() && case.rendering.pools().next().is_none())?;
+    let (other, pool) = evidence
+        .cases
+        .iter()
+        .filter(|other| other.emptied.is_none())
+        .find_map(|other| Some((other, other.rendering.pools().next()?)))?;
+    let message = format!("{} renders no worker pool, while {} does", file.name(), other.name());
+    let help = "an upgrade to these values would delete every pool; check the fixture's keys, or silence this if it is meant";
+    let location = evidence.locator.location(&other.rendering, &pool.position("/kind"));
+    Some(
+        Finding::new(RuleId::DropsAllTemplates, location, message, help)
+            .shown_by(file.name())
+            .warning_if(true),
+    )
+}

@@ -1,0 +1,139 @@
+//! A loop over raw values, where a helper supplies the collection that the rest of the chart uses.
+
+use std::sync::Arc;
+
+use super::{Rule, RuleId};
+use crate::config::LintConfig;
+use crate::evidence::Evidence;
+use crate::finding::{Finding, Severity};
+use crate::template::{Change, Facts, Loop, Manner, Returned};
+use crate::values::{Step, ValuesPath};
+
+pub const RULE: Rule = Rule {
+    id: "helper-bypass",
+    severity: Severity::Error,
+    summary: "A loop over values that a helper returns with a default or reshaped.",
+    text: include_str!("helper_bypass.md"),
+    check,
+};
+
+/// A helper that is the source of a collection.
+struct Source {
+    name: Arc<str>,
+    collection: ValuesPath,
+    has_default: bool,
+    is_looped_over: bool,
+    wrapper: Option<Arc<str>>,
+}
+
+fn check(evidence: &Evidence) -> Vec<Finding> {
+    let Some(templates) = evidence.templates else { return Vec::new() };
+    let (facts, chart) = (&templates.facts, templates.chart);
+    let sources = sources(
+        facts,
+        &evidence.config.lint,
+        evidence.cases.iter().any(|case| !case.rendering.items.is_empty()),
+    );
+    let mut findings = Vec::new();
+    for found in &facts.loops {
+        let own: Vec<_> =
+            sources.iter().filter(|source| source.collection == found.collection).collect();
+        let Some(source) = bypassed(found, &own, facts) else { continue };
+        let (name, collection) = (&source.name, &source.collection);
+        let how = if source.has_default { "with a default" } else { "reshaped" };
+        let defined = facts.helpers.get(name).map(|helper| chart.location(helper.place));
+        let defined = defined.map(|at| format!(" ({}:{})", at.file, at.line)).unwrap_or_default();
+        let message = format!(
+            "this loop reads .Values.{collection}, but the helper {name:?}{defined} returns it {how}"
+        );
+        let is_list =
+            !evidence.config.lint.helpers.contains_key(&**name) && is_list(chart, collection);
+        let call = match &source.wrapper {
+            Some(key) => format!("(include {name:?} $ | fromYaml).{key}"),
+            None => format!(
+                "include {name:?} $ | {}",
+                if is_list { "fromYamlArray" } else { "fromYaml" }
+            ),
+        };
+        let help = format!("loop over the helper's result: {{{{- range $key, $item := {call} }}}}");
+        let finding =
+            Finding::new(RuleId::HelperBypass, chart.location(found.place), message, help);
+        findings.push(finding.warning_if(!source.has_default && !source.is_looped_over));
+    }
+    findings
+}
+
+fn is_list(chart: &crate::chart::Chart, collection: &ValuesPath) -> bool {
+    !collection.steps().contains(&Step::Each)
+        && chart.yaml("values.yaml").is_ok_and(|values| collection.get(&values).is_array())
+}
+
+fn sources(facts: &Facts, config: &LintConfig, is_cluster_api: bool) -> Vec<Source> {
+    let named = config.helpers.iter().map(|(name, collection)| Source {
+        name: name.as_str().into(),
+        collection: collection.clone(),
+        has_default: true,
+        is_looped_over: true,
+        wrapper: None,
+    });
+    let mut sources: Vec<_> = named.collect();
+    for (name, helper) in facts
+        .helpers
+        .iter()
+        .filter(|(name, _)| !config.ignored_helpers.iter().any(|ignored| **ignored == ***name))
+    {
+        for Returned { collection, change, manner, is_all, wrapper } in &helper.returned {
+            let is_looped_over = facts
+                .loops
+                .iter()
+                .any(|found| found.collection == *collection && found.through.contains(name));
+            let is_fragment = helper.is_included && !helper.is_parsed;
+            let is_data = match manner {
+                Manner::Serialised | Manner::MapEntries => true,
+                // Ordinary charts are full of these: ports, mounts and variables, one for each item.
+                Manner::ListEntries => !is_fragment || is_cluster_api,
+                Manner::Words => false,
+            };
+            if *change != Change::None && (is_looped_over || (*is_all && is_data)) {
+                // What a helper adds on the way into a manifest, such as labels, is no default.
+                let is_serialised = *manner == Manner::Serialised;
+                let has_default = match change {
+                    Change::Defaulted => is_serialised || !is_fragment,
+                    Change::Extended => is_serialised && !is_fragment,
+                    Change::Reshaped | Change::None => false,
+                };
+                sources.push(Source {
+                    name: name.clone(),
+                    collection: collection.clone(),
+                    has_default,
+                    is_looped_over,
+                    wrapper: wrapper.clone(),
+                });
+            }
+        }
+    }
+    sources
+}
+
+/// The most telling of the sources that a loop goes around.
+fn bypassed<'a>(found: &Loop, sources: &[&'a Source], facts: &Facts) -> Option<&'a Source> {
+    let is_answer = found
+        .within
+        .last()
+        .and_then(|name| facts.helpers.get(name))
+        .is_some_and(|helper| helper.is_answer);
+    if is_answer || sources.iter().any(|source| found.through.contains(&source.name)) {
+        return None;
+    }
+    // A source has to read the raw values, but not so as to miss another one's default.
+    let inside: Vec<_> =
+        sources.iter().filter(|source| found.within.contains(&source.name)).collect();
+    let counts = |source: &&&Source| {
+        inside.is_empty() || (source.has_default && inside.iter().all(|own| !own.has_default))
+    };
+    sources
+        .iter()
+        .filter(counts)
+        .max_by_key(|source| (source.has_default, source.is_looped_over))
+        .copied()
+}

@@ -1,0 +1,181 @@
+//! What a container's command does, as far as its scripts tell: what it writes and what it applies.
+
+mod args;
+mod expand;
+mod filters;
+mod programs;
+mod run;
+mod simple;
+mod syntax;
+mod text;
+mod writers;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Once, mpsc};
+use std::time::Duration;
+use std::{fmt, panic, thread};
+
+pub use text::{Spot, Text};
+
+use self::run::{Scope, Shell};
+
+const THREAD: &str = "shell";
+const STACK_BYTES: usize = 128 << 20;
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// How a container starts.
+#[derive(Default)]
+pub struct Start {
+    /// Each with its doubt: probes and hooks may never run.
+    pub commands: Vec<(Vec<Text>, Option<Doubt>)>,
+    pub variables: BTreeMap<String, Text>,
+    pub has_unknown_variables: bool,
+    pub folder: Option<String>,
+    /// Mounted files, by path.
+    pub files: BTreeMap<String, Text>,
+}
+
+#[derive(Debug, Default)]
+pub struct Effects {
+    pub writes: BTreeSet<Write>,
+    pub applied: Vec<Applied>,
+    /// As it leaves them, by path.
+    pub files: BTreeMap<String, Text>,
+    /// Some of it could not be followed.
+    pub unread: Option<Unread>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Write {
+    pub spot: Option<Spot>,
+    /// It may have unknown parts.
+    pub path: String,
+    pub by: Writer,
+    pub doubt: Option<Doubt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Writer {
+    Redirect,
+    MakeFolder,
+    Program(&'static str),
+}
+
+/// Why a failing write may do no harm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    Conditional,
+    Handled,
+}
+
+/// What kubectl is given to create.
+#[derive(Debug)]
+pub struct Applied {
+    pub manifests: Text,
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unread {
+    Malformed,
+    TooLong,
+    TooDeep,
+    TooSlow,
+}
+
+impl fmt::Display for Unread {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use syntax::{MAX_BLOCKS, MAX_BYTES, MAX_EXPANSIONS, MAX_OPENERS};
+        match self {
+            Self::Malformed => write!(f, "it does not parse as a shell script"),
+            Self::TooLong => write!(
+                f,
+                "it passes the limit of {} KiB or {MAX_OPENERS} expansions",
+                MAX_BYTES >> 10
+            ),
+            Self::TooDeep => write!(
+                f,
+                "it passes the limit of nesting: {MAX_BLOCKS} blocks, or {MAX_EXPANSIONS} expansions, subshells or `case`s"
+            ),
+            Self::TooSlow => write!(
+                f,
+                "it passes the limit of {} steps or {} seconds",
+                run::MAX_STEPS,
+                PATIENCE.as_secs()
+            ),
+        }
+    }
+}
+
+/// The parser can panic, and quoting can hide nesting from the bounds, so it gets a thread of its
+/// own that nothing has to wait for.
+pub fn follow(start: Start) -> Effects {
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if thread::current().name() != Some(THREAD) {
+                usual(info);
+            }
+        }));
+    });
+    let (sender, receiver) = mpsc::channel();
+    let thread = thread::Builder::new().name(THREAD.to_owned()).stack_size(STACK_BYTES);
+    // If it cannot start, the sender is dropped just as after a panic.
+    let _ = thread.spawn(move || sender.send(follow_here(start)));
+    receiver.recv_timeout(PATIENCE).unwrap_or_else(|error| {
+        let unread = if error == mpsc::RecvTimeoutError::Timeout {
+            Unread::TooSlow
+        } else {
+            Unread::Malformed
+        };
+        Effects { unread: Some(unread), ..Effects::default() }
+    })
+}
+
+fn follow_here(start: Start) -> Effects {
+    let variables = start.variables.into_iter().map(|(name, value)| (name, vec![value])).collect();
+    let scope = Scope { variables, args: Vec::new(), folder: start.folder };
+    let mut shell = Shell {
+        scope,
+        files: start.files,
+        has_unknown_variables: start.has_unknown_variables,
+        ..Shell::default()
+    };
+    for (argv, doubt) in start.commands {
+        let spot = argv.last().and_then(|last| *last.spots().first()?);
+        shell.doubt = doubt;
+        shell.subshell(|shell| shell.execute(&argv, spot, &Text::default()));
+    }
+    if shell.steps > run::MAX_STEPS {
+        shell.give_up(Unread::TooSlow);
+    }
+    Effects { files: shell.files, ..shell.effects }
+}
+
+/// Without `.`, `..` and doubled or final slashes. `/var/run` is a link to `/run` in most images.
+pub fn normal(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_none_or(|last: &&str| crate::wildcard::is_known(last)) => {
+                parts.pop();
+            }
+            "run" if parts == ["var"] => parts[0] = part,
+            _ => parts.push(part),
+        }
+    }
+    format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/"))
+}
+
+#[cfg(any(test, fuzzing))]
+impl Start {
+    pub fn of_script(script: &str) -> Self {
+        let argv = vec!["sh".into(), "-c".into(), Text::from_origin(script, 0)];
+        Self { commands: vec![(argv, None)], ..Self::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,118 @@
+//! Text that remembers where each of its lines was written.
+
+use crate::wildcard::{self, UNKNOWN};
+
+/// A script that doubles a variable in a loop must not fill the memory.
+const MAX_BYTES: usize = 4 << 20;
+
+/// A line, from 0, of one of the strings that a container is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    pub origin: usize,
+    pub line: usize,
+}
+
+/// One entry a line; it may stop short.
+pub type Spots = [Option<Spot>];
+
+/// It may have unknown parts.
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    text: String,
+    spots: Vec<Option<Spot>>,
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::at(text, &[])
+    }
+}
+
+impl Text {
+    pub fn unknown() -> Self {
+        Self::from(UNKNOWN.to_string().as_str())
+    }
+
+    /// What a program prints.
+    pub fn unknown_line() -> Self {
+        Self::from(format!("{UNKNOWN}\n").as_str())
+    }
+
+    pub fn from_origin(text: &str, origin: usize) -> Self {
+        let spots = (0..text.split('\n').count()).map(|line| Some(Spot { origin, line }));
+        Self { text: text.to_owned(), spots: spots.collect() }
+    }
+
+    pub fn at(text: &str, spots: &Spots) -> Self {
+        let mut new = Self::default();
+        new.push_at(text, spots);
+        new
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn spots(&self) -> &Spots {
+        &self.spots
+    }
+
+    pub fn is_known(&self) -> bool {
+        wildcard::is_known(&self.text)
+    }
+
+    pub fn is_manifest(&self) -> bool {
+        self.text.contains("apiVersion") && self.text.contains("kind")
+    }
+
+    pub fn push(&mut self, other: &Self) {
+        self.push_at(&other.text, &other.spots);
+    }
+
+    pub fn push_str(&mut self, text: &str) {
+        self.push_at(text, &[]);
+    }
+
+    pub fn push_at(&mut self, text: &str, spots: &Spots) {
+        if self.text.len() + text.len() > MAX_BYTES {
+            *self = Self::unknown();
+        } else if !text.is_empty() {
+            let spot = |line: usize| spots.get(line).copied().flatten();
+            let is_blank = self.text.trim_end_matches(' ').ends_with('\n');
+            let open = self.spots.pop().flatten();
+            self.spots.push(if is_blank { spot(0).or(open) } else { open.or(spot(0)) });
+            self.spots.extend((1..text.split('\n').count()).map(spot));
+            self.text.push_str(text);
+        }
+    }
+
+    /// Changes each line, which may become several.
+    pub fn map_lines(&self, change: impl Fn(&str) -> String) -> Self {
+        let mut new = Self::default();
+        for (line, spot) in self.text.split_inclusive('\n').zip(&self.spots) {
+            let line = change(line);
+            new.push_at(&line, &vec![*spot; line.split('\n').count()]);
+        }
+        new
+    }
+
+    /// As a command substitution gives it.
+    pub fn without_final_newlines(&self) -> Self {
+        Self::at(self.text.trim_end_matches('\n'), &self.spots)
+    }
+
+    pub fn joined(parts: &[Self], separator: &str) -> Self {
+        let mut all = Self::default();
+        for (index, part) in parts.iter().enumerate() {
+            all.push_str(if index == 0 { "" } else { separator });
+            all.push(part);
+        }
+        all
+    }
+}
+
+/// The spots from the line that the byte at `offset` of `text` is on.
+pub fn spots_from<'a>(spots: &'a Spots, text: &str, offset: usize) -> &'a Spots {
+    let before = text.as_bytes().get(..offset).unwrap_or_default();
+    spots.get(memchr::memchr_iter(b'\n', before).count()..).unwrap_or_default()
+}

@@ -1,0 +1,184 @@
+//! A chart's Go templates, read without rendering them.
+
+mod collections;
+mod eval;
+mod functions;
+mod outline;
+mod output;
+mod sites;
+mod syntax;
+mod value;
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use collections::{Change, Manner, Returned};
+pub use outline::{Definition, Line, Outline};
+pub use sites::{Edit, LOOKED_UP, Sites};
+pub use syntax::actions;
+pub use value::{Depth, Reads};
+
+use self::eval::Run;
+use self::output::Output;
+use self::syntax::{DefineNode, Fault};
+use self::value::Form;
+use super::chart::{Chart, FileId, Place, Unit};
+use super::values::ValuesPath;
+use holdfast_core::problem::Problem;
+
+/// Helpers that include one another multiply. Large public charts need about a tenth of this.
+const MAX_STEPS: usize = 1_000_000;
+
+/// A `range` over a collection of values.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Loop {
+    pub place: Place,
+    pub collection: ValuesPath,
+    /// The helpers whose output it was parsed from.
+    pub through: Vec<Arc<str>>,
+    /// The helpers that it stands in, outermost first.
+    pub within: Vec<Arc<str>>,
+}
+
+pub struct Helper {
+    pub place: Place,
+    pub returned: Vec<Returned>,
+    /// It returns a boolean or one item.
+    pub is_answer: bool,
+    pub is_included: bool,
+    /// Some template reads its output as data.
+    pub is_parsed: bool,
+}
+
+impl Helper {
+    fn new(place: Place) -> Self {
+        Self { place, returned: Vec::new(), is_answer: false, is_included: false, is_parsed: false }
+    }
+}
+
+#[derive(Default)]
+pub struct Facts {
+    pub loops: BTreeSet<Loop>,
+    pub helpers: BTreeMap<Arc<str>, Helper>,
+    pub sites: Sites,
+    steps: usize,
+}
+
+impl Facts {
+    fn spend(&mut self) -> bool {
+        self.steps += 1;
+        self.steps <= MAX_STEPS
+    }
+}
+
+struct Parsed<'a> {
+    chart: &'a Chart,
+    defines: HashMap<&'a str, (FileId, &'a DefineNode)>,
+}
+
+pub struct Templates<'a> {
+    pub chart: &'a Chart,
+    pub facts: Facts,
+    /// What could not be read, and why.
+    pub unread: Vec<(String, String)>,
+    /// By the name that Helm gives the file.
+    outputs: BTreeMap<String, (Output, OnceCell<Outline>)>,
+}
+
+impl<'a> Templates<'a> {
+    pub fn read(chart: &'a Chart) -> Result<Self> {
+        let mut templates =
+            Self { chart, facts: Facts::default(), unread: Vec::new(), outputs: BTreeMap::new() };
+        let mut trees = BTreeMap::new();
+        for file in
+            chart.units.iter().flat_map(|unit| chart.templates(unit)).collect::<BTreeSet<_>>()
+        {
+            let name = || chart.shown(&chart.file(file).path);
+            match syntax::parse(chart.file(file).text()) {
+                Ok(tree) => drop(trees.insert(file, tree)),
+                Err(Fault::Malformed { line, what }) => templates
+                    .unread
+                    .push((name(), format!("does not parse at line {line}: {what}"))),
+                Err(Fault::TooDeep { line }) => {
+                    let what = format!(
+                        "{}, line {line}: the template passes the limit of {} levels of nesting",
+                        name(),
+                        syntax::MAX_DEPTH
+                    );
+                    return Err(
+                        Problem::failure(what, "move the inner blocks into a helper").into()
+                    );
+                }
+            }
+        }
+        let files = |unit| chart.templates(unit).filter_map(|file| Some((file, trees.get(&file)?)));
+        // As in Helm, a parent's definition wins.
+        let defines = chart.units.iter().rev().flat_map(files);
+        let defines = defines.flat_map(|(file, tree)| {
+            tree.defines.iter().map(move |define| (define.name.as_str(), (file, define)))
+        });
+        let parsed = Parsed { chart, defines: defines.collect() };
+        for unit in chart.units.iter().filter(|unit| !unit.is_library) {
+            for (file, tree) in files(unit) {
+                let path = &chart.file(file).path[unit.folder.len()..];
+                if !path.rsplit('/').next().is_some_and(|name| name.starts_with('_')) {
+                    let pieces =
+                        templates.run(&parsed, unit).body(file, &tree.body, Form::Context.into());
+                    let output = Output::new(None, pieces, Vec::new());
+                    templates
+                        .outputs
+                        .insert(format!("{}{path}", unit.rendered_as), (output, OnceCell::new()));
+                }
+            }
+        }
+        // A helper that nothing includes is still the chart's; it would most likely be given `$`.
+        for unit in &chart.units {
+            for define in files(unit).flat_map(|(_, tree)| &tree.defines) {
+                if !templates.facts.helpers.contains_key(define.name.as_str()) {
+                    templates
+                        .run(&parsed, unit)
+                        .include(&define.name.as_str().into(), Form::Context.into());
+                }
+            }
+        }
+        if templates.facts.steps > MAX_STEPS {
+            let what = format!(
+                "the templates of {} pass the limit of {MAX_STEPS} steps, with their helpers filled in",
+                chart.path.display()
+            );
+            return Err(Problem::failure(
+                what,
+                "lint its subcharts one by one, or include fewer helpers within helpers",
+            )
+            .into());
+        }
+        Ok(templates)
+    }
+
+    fn run<'r>(&'r mut self, parsed: &'r Parsed<'r>, unit: &'r Unit) -> Run<'r> {
+        let facts = &mut self.facts;
+        Run {
+            parsed,
+            unit,
+            facts,
+            overrides: HashMap::new(),
+            guards: Vec::new(),
+            helpers: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    /// Of the file that Helm calls `name`.
+    pub fn outline(&self, name: &str) -> Option<&Outline> {
+        let (output, outline) = self.outputs.get(name)?;
+        Some(outline.get_or_init(|| Outline::of(self.chart, output)))
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = Definition> {
+        let manifests = self.outputs.keys().filter(|name| !name.ends_with("NOTES.txt"));
+        manifests.filter_map(|name| self.outline(name)).flat_map(Outline::definitions)
+    }
+}

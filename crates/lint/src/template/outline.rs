@@ -1,0 +1,242 @@
+//! The lines that a template file can write, helpers filled in, each with its place in the source.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::output::{Branch, Content, Guard, Output, Piece};
+use super::value::{Depth, Form, Reads, Value, View};
+use crate::chart::{Chart, Place};
+use crate::values::ValuesPath;
+use crate::wildcard::UNKNOWN;
+
+/// An output that is written twice at each of many levels would grow without bound.
+const MAX_PIECES: usize = 200_000;
+
+pub struct Line {
+    /// Trimmed, with an unknown part for each action.
+    pub text: String,
+    pub indent: usize,
+    pub place: Place,
+    values: Vec<Value>,
+    guards: Vec<Rc<Guard>>,
+}
+
+impl Line {
+    /// The values that it writes, and those that decide whether it is written.
+    pub fn reads(&self) -> Reads {
+        let mut reads = self.written();
+        self.guards
+            .iter()
+            .for_each(|guard| guard.subject.collect_reads(Depth::Surface, &mut reads));
+        reads
+    }
+
+    pub fn written(&self) -> Reads {
+        self.values.iter().flat_map(|value| value.all_reads(Depth::Contents)).collect()
+    }
+
+    /// The collections that it is written once an item of.
+    pub fn collections(&self) -> Vec<ValuesPath> {
+        let loops = self.guards.iter().filter(|guard| guard.branch == Branch::Loop);
+        let of_loop = |guard: &Rc<Guard>| {
+            let paths = guard.subject.paths().filter(|(_, view)| *view != View::Fallback);
+            let paths: Vec<_> = paths.map(|(path, _)| path.clone()).collect();
+            match paths.is_empty() {
+                true => guard
+                    .subject
+                    .all_reads(Depth::Surface)
+                    .into_iter()
+                    .map(|(path, _)| path)
+                    .collect(),
+                false => paths,
+            }
+        };
+        loops.flat_map(of_loop).filter(|path| !path.is_root()).collect()
+    }
+
+    fn key(&self) -> Option<(&str, &str)> {
+        let (key, value) = self.text.split_once(':')?;
+        let value = value.split(" #").next().unwrap_or_default();
+        Some((
+            key.trim_start_matches("- ").trim_matches('"'),
+            value.trim_matches([' ', '"', '\'', ',']),
+        ))
+    }
+
+    /// Where its key stands.
+    fn column(&self) -> usize {
+        self.indent + if self.text.starts_with("- ") { 2 } else { 0 }
+    }
+}
+
+pub struct Outline {
+    pub lines: Vec<Line>,
+}
+
+/// An object that a template can write, as opposed to a reference to one.
+pub struct Definition {
+    /// These may have unknown parts.
+    pub api_version: String,
+    pub kind: String,
+    pub place: Place,
+}
+
+impl Outline {
+    pub(super) fn of(chart: &Chart, output: &Output) -> Self {
+        let mut builder = Builder { chart, lines: Vec::new(), open: None, spaces: 0, pieces: 0 };
+        builder.output(output, &[], 0);
+        builder.end_line();
+        Self { lines: builder.lines }
+    }
+
+    /// The lines of the YAML document that the line at `index` is in.
+    pub fn document(&self, index: usize) -> Range<usize> {
+        let is_marker = |line: &Line| line.indent == 0 && line.text.starts_with("---");
+        let start = self.lines[..index].iter().rposition(is_marker).map_or(0, |at| at + 1);
+        let length = self.lines[index..].iter().position(is_marker);
+        start..length.map_or(self.lines.len(), |length| index + length)
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = Definition> {
+        self.lines.iter().enumerate().filter_map(|(index, line)| {
+            let ("kind", kind) = line.key()? else { return None };
+            let is_inside = |other: &&Line| {
+                (other.column() >= line.column() || other.text.starts_with([UNKNOWN, '#']))
+                    && !other.text.starts_with("---")
+            };
+            let before = self.lines[..index].iter().rev().take(20).take_while(is_inside);
+            let around =
+                before.chain(self.lines[index + 1..].iter().take(20).take_while(is_inside));
+            let siblings: Vec<_> = around
+                .filter(|other| other.column() == line.column())
+                .filter_map(Line::key)
+                .collect();
+            let sibling =
+                |key| siblings.iter().find(|(known, _)| *known == key).map(|(_, value)| *value);
+            let is_object =
+                sibling("metadata").or(sibling("spec")).is_some() && sibling("name").is_none();
+            let api_version = sibling("apiVersion").map_or(UNKNOWN.to_string(), str::to_owned);
+            is_object.then(|| Definition { api_version, kind: kind.to_owned(), place: line.place })
+        })
+    }
+}
+
+struct Builder<'a> {
+    chart: &'a Chart,
+    lines: Vec<Line>,
+    open: Option<Line>,
+    /// The indentation of the line to come.
+    spaces: usize,
+    pieces: usize,
+}
+
+impl Builder<'_> {
+    fn output(&mut self, output: &Output, outer: &[Rc<Guard>], indent: usize) {
+        for piece in &output.pieces {
+            self.pieces += 1;
+            if self.pieces > MAX_PIECES {
+                return;
+            }
+            let guards: Vec<_> = outer.iter().chain(piece.guards.iter()).cloned().collect();
+            match &piece.content {
+                Content::Text(text) => self.text(text, piece.place, &guards, indent),
+                Content::Action(value) => self.action(value, piece, &guards, indent),
+            }
+        }
+    }
+
+    fn action(&mut self, value: &Value, piece: &Piece, guards: &[Rc<Guard>], mut indent: usize) {
+        if let Some(own) = value.indent {
+            if own.on_new_line {
+                self.end_line();
+                self.spaces = indent;
+            }
+            indent += own.width;
+            self.spaces += own.width;
+        }
+        match value.forms.as_slice() {
+            [] if value.reads.is_empty() => {}
+            [Form::File(file)] => self.text(
+                self.chart.file(*file).text(),
+                Place { file: *file, offset: 0 },
+                guards,
+                indent,
+            ),
+            [Form::Output(output)] if self.open.is_none() || is_straight(output) => {
+                self.output(output, guards, indent)
+            }
+            _ => {
+                let known = value.pattern().filter(|text| !text.contains('\n'));
+                let text =
+                    known.map_or(UNKNOWN.to_string(), |text| format!("{UNKNOWN}{text}{UNKNOWN}"));
+                self.push(&text, piece.place, guards).values.push(value.clone());
+            }
+        }
+    }
+
+    fn text(&mut self, text: &str, mut place: Place, guards: &[Rc<Guard>], indent: usize) {
+        for (index, part) in text.split('\n').enumerate() {
+            let before = self.chart.file(place.file).text().get(..place.offset).unwrap_or_default();
+            // Trim marks join the lines of two branches, of which only one is ever written.
+            let is_other_branch = before.trim_end_matches(' ').ends_with('\n')
+                && self
+                    .open
+                    .as_ref()
+                    .is_some_and(|line| !line.guards.iter().all(|guard| is_among(guard, guards)));
+            if index > 0 || is_other_branch {
+                self.end_line();
+                self.spaces = indent;
+            }
+            match self.open {
+                None if part.trim().is_empty() => self.spaces += part.len(),
+                None => {
+                    self.spaces += part.len() - part.trim_start().len();
+                    self.push(part.trim_start(), place, guards);
+                }
+                Some(_) => drop(self.push(part, place, guards)),
+            }
+            place.offset += part.len() + 1;
+        }
+    }
+
+    fn push(&mut self, text: &str, place: Place, guards: &[Rc<Guard>]) -> &mut Line {
+        let indent = self.spaces;
+        let line = self.open.get_or_insert_with(|| Line {
+            text: String::new(),
+            indent,
+            place,
+            values: Vec::new(),
+            guards: guards.to_vec(),
+        });
+        let inner: Vec<_> = guards.iter().filter(|guard| !is_among(guard, &line.guards)).collect();
+        if inner.is_empty() {
+            line.text.push_str(text);
+        } else if !text.trim().is_empty() {
+            line.text.push(UNKNOWN);
+            line.values.extend(inner.iter().map(|guard| {
+                Value::derived(Form::Bool, std::slice::from_ref(&guard.subject), Depth::Surface)
+            }));
+        }
+        line
+    }
+
+    fn end_line(&mut self) {
+        if let Some(mut line) = self.open.take() {
+            line.text.truncate(line.text.trim_end().len());
+            self.lines.push(line);
+        }
+    }
+}
+
+fn is_among(guard: &Rc<Guard>, guards: &[Rc<Guard>]) -> bool {
+    guards.iter().any(|other| Rc::ptr_eq(guard, other))
+}
+
+/// Within a line, a helper's text is worth filling in only if it has no branches, or goes on below.
+fn is_straight(output: &Output) -> bool {
+    output.pieces.iter().all(|piece| piece.guards.is_empty())
+        || output
+            .pieces
+            .iter()
+            .any(|piece| piece.text().is_some_and(|text| text.trim_end().contains('\n')))
+}

@@ -1,0 +1,108 @@
+//! `.holdfast.yaml`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use holdfast_core::manifest::{Source, yaml};
+use holdfast_core::problem::{Problem, closest};
+use holdfast_core::refs::{KindPattern, PathRule, Rules};
+use holdfast_host::input;
+
+pub const DEFAULT_PATH: &str = ".holdfast.yaml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub hash_names: bool,
+    #[serde(deserialize_with = "yaml::or_default")]
+    template_kinds: Vec<KindPattern>,
+    #[serde(deserialize_with = "yaml::or_default")]
+    holder_kinds: Vec<KindPattern>,
+    #[serde(deserialize_with = "yaml::or_default")]
+    references: Vec<PathRule>,
+    #[serde(deserialize_with = "yaml::or_default")]
+    pub lint: holdfast_lint::LintConfig,
+}
+
+impl Config {
+    /// The file at `path`, which must exist, or else `.holdfast.yaml` if there is one.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let default = Path::new(DEFAULT_PATH);
+        match path.or_else(|| default.symlink_metadata().is_ok().then_some(default)) {
+            Some(path) => Self::parse(&input::file(path)?),
+            None => Ok(Self::default()),
+        }
+    }
+
+    pub fn parse(source: &Source) -> Result<Self> {
+        let mut documents = source.documents();
+        let Some(document) = documents.next() else {
+            return Ok(Self::default());
+        };
+        if let Some(second) = documents.next() {
+            return Err(second.problem(1, "the config is one document", "merge the two").into());
+        }
+        yaml::parse(document.text()).map_err(|fault| {
+            let line = document.line() + fault.line - 1;
+            let help = suggestion(&fault.what)
+                .unwrap_or_else(|| "correct it; docs/commands.md describes each key".to_owned());
+            Problem::failure(format!("{}, line {line}: {}", source.name(), fault.what), help).into()
+        })
+    }
+
+    pub fn for_lint(self) -> holdfast_lint::Settings {
+        holdfast_lint::Settings {
+            kinds: self.rules(),
+            hash_names: self.hash_names,
+            lint: self.lint,
+        }
+    }
+
+    pub fn rules(&self) -> Rules {
+        Rules {
+            template_kinds: self.template_kinds.clone(),
+            holder_kinds: self.holder_kinds.clone(),
+            paths: self.references.clone(),
+        }
+    }
+}
+
+/// From serde's "unknown field `x`, expected one of a, b".
+fn suggestion(message: &str) -> Option<String> {
+    let (unknown, expected) = message.split_once("unknown ")?.1.split_once(", expected")?;
+    let known = expected.trim_start_matches(" one of").split([',', ' ', '`']);
+    let meant = closest(unknown.split('`').nth(1)?, known.filter(|word| !word.is_empty()))?;
+    Some(format!("did you mean `{meant}`?"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn error(text: &str) -> String {
+        Problem::of(&Config::parse(&Source::new("c.yaml", text)).unwrap_err()).report()
+    }
+
+    #[test]
+    fn unknown_key_gets_its_line_and_a_suggestion() {
+        let report = error("# mine\n---\nhash-names: true\ntemplateKinds: []\n");
+        assert!(report.contains("c.yaml, line 4"), "{report}");
+        assert!(report.contains("did you mean `template-kinds`?"), "{report}");
+        assert!(error("references:\n- {holdr: A}\n").contains("did you mean `holder`?"));
+    }
+
+    #[test]
+    fn bad_kind_or_path_says_how_to_write_it() {
+        assert!(error("template-kinds: [foos.example.com]").contains("Kind.group"));
+        assert!(error("references: [{holder: A, kind: B, path: a.b}]").contains("spec.disks"));
+    }
+
+    #[test]
+    fn empty_file_and_empty_keys_are_the_defaults() {
+        for text in ["", "# nothing\n", "---\n", "template-kinds:\nlint:\n"] {
+            assert!(Config::parse(&Source::new("c.yaml", text)).unwrap().template_kinds.is_empty());
+        }
+    }
+}
