@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use holdfast_core::manifest::{Source, yaml};
 use holdfast_core::problem::{Problem, closest};
-use holdfast_core::refs::{KindPattern, PathRule, Rules};
+use holdfast_core::refs::{KindPattern, Kinds, PathRule};
 use holdfast_host::input;
 
 pub const DEFAULT_PATH: &str = ".holdfast.yaml";
@@ -54,14 +54,14 @@ impl Config {
 
     pub fn for_lint(self) -> holdfast_lint::Settings {
         holdfast_lint::Settings {
-            kinds: self.rules(),
+            kinds: self.kinds(),
             hash_names: self.hash_names,
             lint: self.lint,
         }
     }
 
-    pub fn rules(&self) -> Rules {
-        Rules {
+    pub fn kinds(&self) -> Kinds {
+        Kinds {
             template_kinds: self.template_kinds.clone(),
             holder_kinds: self.holder_kinds.clone(),
             paths: self.references.clone(),

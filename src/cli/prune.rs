@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::shared::{Extent, Place, duration};
+use super::shared::{ClusterArgs, ScopeArgs, duration};
 use crate::cluster::block_on;
 use crate::commands::prune::{self, Options};
 use crate::commands::survey::Query;
@@ -25,7 +25,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    extent: Extent,
+    extent: ScopeArgs,
     /// Delete; without it, only list
     #[arg(long)]
     confirm: bool,
@@ -54,14 +54,14 @@ pub struct Args {
     #[arg(short, long, value_enum, default_value = "table")]
     output: Format,
     #[command(flatten)]
-    place: Place,
+    cluster: ClusterArgs,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     block_on(async {
-        let opened = args.place.open(args.extent, None).await?;
+        let opened = args.cluster.open(args.extent, None).await?;
         let query = Query {
-            kinds: prune::resolve_kinds(&opened.cluster, &opened.rules, &args.kind).await?,
+            wanted_kinds: prune::resolve_kinds(&opened.cluster, &opened.kinds, &args.kind).await?,
             selector: args.selector.as_deref(),
             policy: Some(Policy {
                 min_age: args.min_age,

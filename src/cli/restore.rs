@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::shared::{Extent, Place};
+use super::shared::{ClusterArgs, ScopeArgs};
 use crate::cluster::block_on;
 use crate::commands::restore;
 use holdfast_core::problem::Exit;
@@ -18,13 +18,13 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     live: Option<PathBuf>,
     #[command(flatten)]
-    place: Place,
+    cluster: ClusterArgs,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     block_on(async {
         let opened =
-            args.place.open(Extent::of_release(args.release), args.live.as_deref()).await?;
+            args.cluster.open(ScopeArgs::of_release(args.release), args.live.as_deref()).await?;
         let query = opened.query();
         restore::run(&query, query.release.as_ref().context("no release is named")?).await
     })

@@ -11,7 +11,7 @@ use crate::commands::Settings;
 use crate::commands::survey::Query;
 use crate::config::Config;
 use crate::helm::Driver;
-use holdfast_core::refs::Rules;
+use holdfast_core::refs::Kinds;
 use holdfast_core::retention::{ReleaseId, check_namespace};
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ impl Holding {
     pub fn settings(&self) -> Result<Settings> {
         let config = Config::load(self.general.config.as_deref())?;
         Ok(Settings {
-            rules: config.rules(),
+            kinds: config.kinds(),
             allow_drop_all: self.allow_drop_all,
             hold_all: self.hold_all,
             hash_names: self.hash_names || config.hash_names,
@@ -57,7 +57,7 @@ impl Holding {
 
 /// Where `status`, `prune` and `restore` look.
 #[derive(clap::Args)]
-pub struct Place {
+pub struct ClusterArgs {
     /// The namespace of the release records, where it is not the release's own (Flux)
     #[arg(long, value_name = "NAMESPACE")]
     storage_namespace: Option<String>,
@@ -68,7 +68,7 @@ pub struct Place {
 }
 
 #[derive(clap::Args)]
-pub struct Extent {
+pub struct ScopeArgs {
     /// Only this release [default: every release in the namespace]
     release: Option<String>,
     /// Every namespace
@@ -76,7 +76,7 @@ pub struct Extent {
     all_namespaces: bool,
 }
 
-impl Extent {
+impl ScopeArgs {
     pub fn of_release(name: String) -> Self {
         Self { release: Some(name), all_namespaces: false }
     }
@@ -84,16 +84,16 @@ impl Extent {
 
 pub struct Opened {
     pub cluster: Cluster,
-    pub rules: Rules,
+    pub kinds: Kinds,
     driver: Driver,
     scope: Scope,
     release: Option<ReleaseId>,
     storage_namespace: Option<String>,
 }
 
-impl Place {
-    pub async fn open(self, extent: Extent, live: Option<&Path>) -> Result<Opened> {
-        let rules = Config::load(self.general.config.as_deref())?.rules();
+impl ClusterArgs {
+    pub async fn open(self, extent: ScopeArgs, live: Option<&Path>) -> Result<Opened> {
+        let kinds = Config::load(self.general.config.as_deref())?.kinds();
         let environment = Environment::own();
         let target = self.connection.resolve(&environment)?;
         self.storage_namespace
@@ -102,7 +102,7 @@ impl Place {
             .try_for_each(|name| check_namespace(name))?;
         let release =
             extent.release.map(|name| ReleaseId::new(&target.namespace, &name)).transpose()?;
-        let cluster = target.open(live, &rules, self.general.request_timeout).await?;
+        let cluster = target.open(live, &kinds, self.general.request_timeout).await?;
         let scope = if extent.all_namespaces {
             Scope::Everywhere
         } else {
@@ -110,7 +110,7 @@ impl Place {
         };
         Ok(Opened {
             cluster,
-            rules,
+            kinds,
             driver: Driver::of(&environment),
             scope,
             release,
@@ -125,11 +125,11 @@ impl Opened {
         Query {
             cluster: &self.cluster,
             driver: self.driver,
-            rules: &self.rules,
+            kinds: &self.kinds,
             scope: self.scope.clone(),
             release: self.release.clone(),
             storage_namespace: self.storage_namespace.as_deref(),
-            kinds: Vec::new(),
+            wanted_kinds: Vec::new(),
             selector: None,
             policy: None,
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::shared::{Extent, Place};
+use super::shared::{ClusterArgs, ScopeArgs};
 use crate::cluster::block_on;
 use crate::commands::survey::Surveyor;
 use crate::report;
@@ -23,7 +23,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    extent: Extent,
+    extent: ScopeArgs,
     /// Read the cluster from this file: what `kubectl get … -o yaml` or `-o json` printed
     #[arg(long, value_name = "FILE")]
     live: Option<PathBuf>,
@@ -31,12 +31,12 @@ pub struct Args {
     #[arg(short, long, value_enum, default_value = "table")]
     output: Format,
     #[command(flatten)]
-    place: Place,
+    cluster: ClusterArgs,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     block_on(async {
-        let opened = args.place.open(args.extent, args.live.as_deref()).await?;
+        let opened = args.cluster.open(args.extent, args.live.as_deref()).await?;
         let query = opened.query();
         let rows = Surveyor::new(&query).survey(&[]).await?.rows;
         if rows.is_empty() {

@@ -14,7 +14,7 @@ use super::catalog::{Discovery, base_path};
 use super::transport::{Call, Transport, status_of};
 use super::{Catalog, Detail, Listing, Resource, Scope, concurrently};
 use holdfast_core::manifest::{Object, ObjectId};
-use holdfast_core::refs::{KindPattern, Rules};
+use holdfast_core::refs::{KindPattern, Kinds};
 use holdfast_core::retention::{Live, WireObject};
 
 const PAGE_SIZE: &str = "500";
@@ -72,8 +72,8 @@ impl Api {
         *self.discovery.lock().await = None;
     }
 
-    pub(super) async fn list(&self, listing: &Listing<'_>, rules: &Rules) -> Result<Vec<Live>> {
-        let live = |wire: WireObject| Some(Live::new(&listing.resource.kind, wire, rules));
+    pub(super) async fn list(&self, listing: &Listing<'_>, kinds: &Kinds) -> Result<Vec<Live>> {
+        let live = |wire: WireObject| Some(Live::new(&listing.resource.kind, wire, kinds));
         self.pages(listing, listing.resource.preferred(), live).await
     }
 

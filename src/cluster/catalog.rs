@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::transport::{Call, Transport};
 use super::{Scope, concurrently};
 use holdfast_core::manifest::GroupKind;
-use holdfast_core::refs::{KindPattern, Rules};
+use holdfast_core::refs::{KindPattern, Kinds};
 
 /// Aggregated discovery answers in one request; servers before 1.27 fall back to the group list.
 const ACCEPT: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -136,7 +136,7 @@ impl Discovery {
         self.read(transport, |group| match group {
             "" => in_core,
             _ => {
-                Rules::is_capi_group(group)
+                Kinds::is_capi_group(group)
                     || wanted.iter().any(|p| p.group.as_deref() == Some(group))
             }
         })

@@ -12,7 +12,7 @@ use kube::config::{Kubeconfig, KubeconfigError};
 
 use super::{Api, Cluster, Snapshot};
 use holdfast_core::problem::Problem;
-use holdfast_core::refs::Rules;
+use holdfast_core::refs::Kinds;
 use holdfast_host::input;
 
 const POD_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -227,12 +227,12 @@ impl Target {
     pub async fn open(
         &self,
         live: Option<&Path>,
-        rules: &Rules,
+        kinds: &Kinds,
         timeout: Duration,
     ) -> Result<Cluster> {
         match live {
             Some(path) => {
-                Ok(Cluster::Snapshot(Snapshot::read(&input::file(path)?, &self.namespace, rules)?))
+                Ok(Cluster::Snapshot(Snapshot::read(&input::file(path)?, &self.namespace, kinds)?))
             }
             None => self.connect(timeout).await,
         }

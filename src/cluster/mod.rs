@@ -21,7 +21,7 @@ pub use snapshot::Snapshot;
 pub use transport::is_denied;
 
 use holdfast_core::manifest::{Object, ObjectId};
-use holdfast_core::refs::{KindPattern, Role, Rules};
+use holdfast_core::refs::{KindPattern, Kinds, Role};
 use holdfast_core::retention::Live;
 
 /// How many requests are under way at once. Each takes a connection, and that a TLS handshake.
@@ -90,10 +90,10 @@ impl<'a> Listing<'a> {
 
 impl Cluster {
     /// The served kinds: for certain those of Cluster API, of the config, and in `also`.
-    pub async fn catalog(&self, rules: &Rules, also: &[KindPattern]) -> Result<Catalog> {
+    pub async fn catalog(&self, kinds: &Kinds, also: &[KindPattern]) -> Result<Catalog> {
         match self {
             Self::Api(api) => {
-                let wanted: Vec<_> = rules.added_holders().chain(also).collect();
+                let wanted: Vec<_> = kinds.added_holders().chain(also).collect();
                 api.discover(&wanted).await
             }
             Self::Snapshot(snapshot) => Ok(snapshot.catalog()),
@@ -101,7 +101,7 @@ impl Cluster {
     }
 
     /// Reads the lists side by side, each once, and fails unless every one was read to its end.
-    pub async fn list(&self, listings: Vec<Listing<'_>>, rules: &Rules) -> Result<Vec<Live>> {
+    pub async fn list(&self, listings: Vec<Listing<'_>>, kinds: &Kinds) -> Result<Vec<Live>> {
         let mut distinct = BTreeMap::new();
         for listing in listings {
             let key = (&listing.resource.kind, listing.scope.clone(), listing.selector);
@@ -110,13 +110,13 @@ impl Cluster {
         }
         // The lists that tend to be longest go first, so that the others run beside them.
         let mut listings: Vec<_> = distinct.into_values().collect();
-        listings.sort_by_key(|listing| match rules.role(&listing.resource.kind) {
+        listings.sort_by_key(|listing| match kinds.role(&listing.resource.kind) {
             Role::MachineSet | Role::Machine => 0,
             _ if listing.detail == Detail::Metadata => 1,
             _ => 2,
         });
         let lists = concurrently(listings.iter().map(async |listing| match self {
-            Self::Api(api) => api.list(listing, rules).await,
+            Self::Api(api) => api.list(listing, kinds).await,
             Self::Snapshot(snapshot) => Ok(snapshot.list(listing)),
         }));
         Ok(lists.await?.into_iter().flatten().collect())

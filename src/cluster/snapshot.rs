@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Catalog, Listing, Resource};
 use holdfast_core::manifest::{Object, ObjectId, Source};
-use holdfast_core::refs::Rules;
+use holdfast_core::refs::Kinds;
 use holdfast_core::retention::{Live, ReleaseId, WireObject};
 
 const AGAIN: &str = "save it again with `kubectl get … -o yaml`";
@@ -19,7 +19,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Objects that name no namespace are in `namespace`.
-    pub fn read(source: &Source, namespace: &str, rules: &Rules) -> Result<Self> {
+    pub fn read(source: &Source, namespace: &str, kinds: &Kinds) -> Result<Self> {
         let mut objects = BTreeMap::new();
         for document in source.documents() {
             let values = document.values()?;
@@ -38,7 +38,7 @@ impl Snapshot {
                     document.problem(1, &format!("{} has no valid metadata", object.id), AGAIN)
                 })?;
                 let live =
-                    Live::new(&object.id.kind, wire.in_namespace(&object.id.namespace), rules);
+                    Live::new(&object.id.kind, wire.in_namespace(&object.id.namespace), kinds);
                 objects.insert(object.id.clone(), (object, live));
             }
         }

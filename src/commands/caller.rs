@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::plan::{Next, Past, Planner};
+use super::plan::{Deployed, Planner, Proposed};
 use super::post_render::Request;
 use super::{Settings, variable_for};
 use crate::cluster::{Cluster, Environment, Target};
@@ -68,9 +68,9 @@ impl Caller {
     pub async fn read_past(
         &self,
         planner: &Planner<'_>,
-        next: &Next,
+        next: &Proposed,
         request: &Request<'_>,
-    ) -> Result<Option<Past>> {
+    ) -> Result<Option<Deployed>> {
         let Planner { cluster, release, settings, .. } = planner;
         let store = Store { cluster, driver: self.driver };
         let history = store.history(release).await?;
@@ -78,13 +78,13 @@ impl Caller {
             let records = store.records(&history.live()).await?;
             let manifests: Vec<_> =
                 records.iter().map(|record| record.read_manifest()).collect::<Result<_>>()?;
-            return Ok(Some(Past::Records(StoredObjects::read(&manifests, &settings.rules)?)));
+            return Ok(Some(Deployed::Records(StoredObjects::read(&manifests, &settings.kinds)?)));
         }
 
         // Where Helm keeps its records in plain view, their absence is the answer.
         let in_view = self.helm.is_some() && self.driver != Driver::Other && request.live.is_none();
         if !in_view && history.last().is_none() {
-            let past = Past::from_annotations(planner, next).await?;
+            let past = Deployed::from_annotations(planner, next).await?;
             if !past.tracked().is_empty() {
                 return Ok(Some(past));
             }
@@ -94,7 +94,7 @@ impl Caller {
     }
 
     /// Nothing of the release was found. That must not come of looking in the wrong place.
-    fn check_first_install(&self, planner: &Planner, next: &Next) -> Result<(), Problem> {
+    fn check_first_install(&self, planner: &Planner, next: &Proposed) -> Result<(), Problem> {
         let Planner { cluster, release, settings, .. } = planner;
         let help = match (cluster, self.driver) {
             (Cluster::Snapshot(snapshot), _) => {
@@ -128,8 +128,8 @@ impl Caller {
     /// Helm's clean-up deletes a new template after the pool has switched to it, `keep` or not.
     pub fn check_cleanup_on_fail(
         &self,
-        past: &Past,
-        next: &Next,
+        past: &Deployed,
+        next: &Proposed,
         settings: &Settings,
     ) -> Result<(), Problem> {
         let cleans_up =
@@ -140,7 +140,7 @@ impl Caller {
         let tracked = past.tracked();
         match next
             .charted()
-            .find(|o| settings.rules.is_template(&o.id.kind) && !tracked.contains(&o.id))
+            .find(|o| settings.kinds.is_template(&o.id.kind) && !tracked.contains(&o.id))
         {
             None => Ok(()),
             Some(added) => Err(Problem::refusal(

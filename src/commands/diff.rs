@@ -4,18 +4,18 @@ use anyhow::Result;
 
 use super::Wrapper;
 use super::wrapper::Purpose;
-use crate::helm::Relay;
+use crate::helm::SignalForwarder;
 use crate::report;
 use holdfast_core::problem::{Exit, Problem};
 
 pub async fn run(wrapper: &Wrapper) -> Result<Exit> {
-    wrapper.site().await?.require_records("a comparison")?;
+    wrapper.context().await?.require_records("a comparison")?;
     let mut line = wrapper.line.clone();
     // `--debug` would print the manifests, Secrets and all, when one does not parse.
     line.take(&["dry-run", "cleanup-on-fail", "debug"]);
     line.push("--dry-run=server");
     line.push("--debug=false");
-    let (exit, outcome) = wrapper.render(line, Purpose::Diff, &Relay::start()?)?;
+    let (exit, outcome) = wrapper.render(line, Purpose::Diff, &SignalForwarder::start()?)?;
     if let Some(outcome) = outcome {
         report::print(&outcome?.preview()?)?;
     }

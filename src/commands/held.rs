@@ -77,7 +77,7 @@ impl Wanted<'_> {
         match &self.verdict {
             // A Cluster that is being torn down must not get its control plane back.
             Verdict::Held { by } => {
-                planner.settings.rules.is_template(&self.id.kind)
+                planner.settings.kinds.is_template(&self.id.kind)
                     || by.iter().any(|holder| !holder.terminating)
             }
             _ => !catalog.complete && self.stored.is_some_and(|stored| stored.tracked),

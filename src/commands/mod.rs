@@ -19,12 +19,12 @@ use std::time::Duration;
 
 pub use wrapper::Wrapper;
 
-use holdfast_core::refs::Rules;
+use holdfast_core::refs::Kinds;
 
 /// What the flags and the config say about holding.
 #[derive(Clone)]
 pub struct Settings {
-    pub rules: Rules,
+    pub kinds: Kinds,
     pub allow_drop_all: bool,
     pub hold_all: bool,
     pub hash_names: bool,

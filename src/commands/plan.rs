@@ -10,29 +10,29 @@ use crate::cluster::{Catalog, Cluster, Detail, Listing, Scope};
 use crate::report::account::Account;
 use holdfast_core::manifest::{Entry, Manifest, Object, ObjectId};
 use holdfast_core::problem::{Problem, shell_word};
-use holdfast_core::refs::{KindPattern, Role, Rules};
+use holdfast_core::refs::{KindPattern, Kinds, Role};
 use holdfast_core::retention::{
-    Caution, Census, Live, LiveIndex, Nameable, ReleaseId, Scene, Standing, Stored, StoredObjects,
+    Caution, Census, Intent, Live, LiveIndex, Nameable, ReleaseId, Scene, Stored, StoredObjects,
     Subject, Verdict, check_drop_all, decide,
 };
 
 /// What tells which objects are the release's own.
-pub enum Past {
+pub enum Deployed {
     Records(StoredObjects),
     /// There is no record to read. These are the live objects whose annotations name the release.
     Annotations(Vec<Live>),
 }
 
 /// The manifest that Helm is about to apply.
-pub struct Next {
+pub struct Proposed {
     pub manifest: Manifest,
     /// Its holders, templates among them.
     pub holders: Vec<Entry>,
 }
 
-impl Next {
-    pub fn new(manifest: Manifest, rules: &Rules) -> Result<Self> {
-        Ok(Self { holders: manifest.entries(|kind| rules.is_holder(kind))?, manifest })
+impl Proposed {
+    pub fn new(manifest: Manifest, kinds: &Kinds) -> Result<Self> {
+        Ok(Self { holders: manifest.entries(|kind| kinds.is_holder(kind))?, manifest })
     }
 
     /// The holders that the chart itself puts in the release.
@@ -71,19 +71,19 @@ impl Own<'_> {
     }
 }
 
-impl Past {
+impl Deployed {
     /// Reads the metadata of whatever the release could own, in the namespaces that `next` uses.
-    pub async fn from_annotations(planner: &Planner<'_>, next: &Next) -> Result<Self> {
-        let Planner { cluster, release, settings: Settings { rules, .. }, .. } = planner;
-        let nameable = Nameable::new(rules, next.charted());
-        let named: Vec<_> = rules.paths.iter().map(|rule| rule.kind.clone()).collect();
-        let catalog = cluster.catalog(rules, &named).await?;
+    pub async fn from_annotations(planner: &Planner<'_>, next: &Proposed) -> Result<Self> {
+        let Planner { cluster, release, settings: Settings { kinds, .. }, .. } = planner;
+        let nameable = Nameable::new(kinds, next.charted());
+        let named: Vec<_> = kinds.paths.iter().map(|rule| rule.kind.clone()).collect();
+        let catalog = cluster.catalog(kinds, &named).await?;
         let scopes = scopes(release, next.charted().map(|object| &object.id));
         let listings = (catalog.iter().filter(|resource| resource.namespaced))
-            .filter(|r| nameable.contains(&r.kind) || rules.role(&r.kind).is_worker_pool())
+            .filter(|r| nameable.contains(&r.kind) || kinds.role(&r.kind).is_worker_pool())
             .flat_map(|r| scopes.iter().map(move |scope| Listing::new(r, scope, Detail::Metadata)));
-        let mut live = cluster.list(listings.collect(), rules).await?;
-        live.retain(|live| live.release().as_ref() == Some(release) && !live.is_derived(rules));
+        let mut live = cluster.list(listings.collect(), kinds).await?;
+        live.retain(|live| live.release().as_ref() == Some(release) && !live.is_derived(kinds));
         Ok(Self::Annotations(live))
     }
 
@@ -113,19 +113,19 @@ impl Past {
 }
 
 impl Planner<'_> {
-    pub async fn plan(&self, past: &Past, next: &Next) -> Result<Plan> {
-        let rules = &self.settings.rules;
+    pub async fn plan(&self, past: &Deployed, next: &Proposed) -> Result<Plan> {
+        let kinds = &self.settings.kinds;
         let own = past.own();
         let stored = own.iter().filter_map(|own| Some(&own.stored?.entry.object));
         let written: Vec<_> =
             stored.chain(next.holders.iter().map(|entry| &entry.object)).collect();
-        let nameable = Nameable::new(rules, written.iter().copied());
-        let rendered = Census::of(rules, next.charted().map(|object| &object.id.kind));
-        let mut gone = left_out(&own, next, rules)?;
+        let nameable = Nameable::new(kinds, written.iter().copied());
+        let rendered = Census::of(kinds, next.charted().map(|object| &object.id.kind));
+        let mut gone = left_out(&own, next, kinds)?;
         // Pools are never held, but if the last one goes it matters whether they are marked `keep`.
         gone.retain(|own| {
             nameable.contains(&own.id.kind)
-                || (rendered.pools() == 0 && rules.role(&own.id.kind).is_worker_pool())
+                || (rendered.pools() == 0 && kinds.role(&own.id.kind).is_worker_pool())
         });
         if gone.is_empty() {
             return Ok(Plan::default());
@@ -135,7 +135,9 @@ impl Planner<'_> {
 
         let view = match self.look(&gone, &superseded, &written).await {
             // The way past a broken cluster: the stored documents are enough to hold everything.
-            Err(_) if self.settings.hold_all && matches!(past, Past::Records(_)) => View::default(),
+            Err(_) if self.settings.hold_all && matches!(past, Deployed::Records(_)) => {
+                View::default()
+            }
             view => view?,
         };
         let index = LiveIndex::new(&view.live);
@@ -148,7 +150,7 @@ impl Planner<'_> {
             let counted = own.iter().filter(|own| own.is_tracked() && !is_kept(own));
             let counted =
                 counted.filter(|own| own.stored.is_none_or(|s| !s.entry.document.is_held()));
-            let deployed = Census::of(rules, counted.map(|own| &own.id.kind));
+            let deployed = Census::of(kinds, counted.map(|own| &own.id.kind));
             check_drop_all(self.operation, self.release, deployed, rendered)?;
         }
 
@@ -157,18 +159,18 @@ impl Planner<'_> {
                 id: own.id,
                 release: Some(self.release),
                 standing: if own.is_tracked() && !is_kept(own) {
-                    Standing::Leaving
+                    Intent::Leaving
                 } else {
-                    Standing::Lingering
+                    Intent::Lingering
                 },
                 live: index.get(own.id),
                 stored: own.stored.map(|stored| &stored.entry.object),
             })
             .collect();
         let pools = own.iter().map(|own| own.id).chain(next.charted().map(|object| &object.id));
-        let deployments = pools.filter(|id| rules.role(&id.kind) == Role::MachineDeployment);
+        let deployments = pools.filter(|id| kinds.role(&id.kind) == Role::MachineDeployment);
         let verdicts = decide(&Scene {
-            rules,
+            kinds,
             subjects: &subjects,
             rendered: &next.holders.iter().map(|entry| &entry.object).collect::<Vec<_>>(),
             live: &view.live.iter().collect::<Vec<_>>(),
@@ -183,7 +185,7 @@ impl Planner<'_> {
             let is_there = subject.live.is_some() || !view.catalog.complete;
             if verdict.is_held() {
                 wanted.push(Wanted { id: own.id, stored: own.stored, live: subject.live, verdict });
-            } else if subject.standing == Standing::Leaving && is_there {
+            } else if subject.standing == Intent::Leaving && is_there {
                 account.dropped.push(own.id.clone());
             }
         }
@@ -198,10 +200,10 @@ impl Planner<'_> {
         superseded: &[&Own<'_>],
         written: &[&Object],
     ) -> Result<View> {
-        let (cluster, rules) = (self.cluster, &self.settings.rules);
-        let kinds: BTreeSet<_> = gone.iter().map(|own| &own.id.kind).collect();
-        let kinds: Vec<_> = kinds.into_iter().map(KindPattern::exactly).collect();
-        let catalog = cluster.catalog(rules, &kinds).await?;
+        let (cluster, kinds) = (self.cluster, &self.settings.kinds);
+        let wanted_kinds: BTreeSet<_> = gone.iter().map(|own| &own.id.kind).collect();
+        let wanted_kinds: Vec<_> = wanted_kinds.into_iter().map(KindPattern::exactly).collect();
+        let catalog = cluster.catalog(kinds, &wanted_kinds).await?;
         let mut listings: Vec<_> = gone
             .iter()
             .filter_map(|own| Some(Listing::around(catalog.get(&own.id.kind)?, own.id)))
@@ -210,16 +212,16 @@ impl Planner<'_> {
             superseded.iter().filter(|_| !self.settings.hold_all).map(|own| &own.id.kind).collect();
         if !sought.is_empty() {
             let holders =
-                written.iter().map(|object| &object.id).filter(|id| rules.is_holder(&id.kind));
+                written.iter().map(|object| &object.id).filter(|id| kinds.is_holder(&id.kind));
             let scopes = scopes(self.release, holders.chain(superseded.iter().map(|own| own.id)));
-            let irrelevant = holders::irrelevant_templates(&catalog, rules, &sought, written);
-            listings.extend(holders::listings(&catalog, rules, &scopes, |kind| {
+            let irrelevant = holders::irrelevant_templates(&catalog, kinds, &sought, written);
+            listings.extend(holders::listings(&catalog, kinds, &scopes, |kind| {
                 irrelevant.contains(kind)
             }));
         }
         let (mut live, (clusters, caution)) = tokio::try_join!(
-            cluster.list(listings, rules),
-            holders::far_clusters(cluster, &catalog, rules, sought.iter().copied())
+            cluster.list(listings, kinds),
+            holders::far_clusters(cluster, &catalog, kinds, sought.iter().copied())
         )?;
         live.extend(clusters);
         Ok(View { catalog, live, caution })
@@ -229,7 +231,7 @@ impl Planner<'_> {
     fn refuse_takeovers(&self, subjects: &[Subject], verdicts: &[Verdict]) -> Result<(), Problem> {
         let (mut what, mut commands) = (String::new(), String::new());
         for (Subject { id, standing, .. }, verdict) in subjects.iter().zip(verdicts) {
-            if let (Standing::Leaving, Verdict::Foreign { owner }) = (standing, verdict) {
+            if let (Intent::Leaving, Verdict::Foreign { owner }) = (standing, verdict) {
                 what += &format!("\n  {id} now belongs to release {owner}");
                 commands += &format!(
                     "\n  kubectl {}-n {} annotate --overwrite {} {} helm.sh/resource-policy=keep",
@@ -261,10 +263,14 @@ struct View {
 }
 
 /// The objects of `own` that `next` lacks.
-fn left_out<'a, 'o>(own: &'a [Own<'o>], next: &Next, rules: &Rules) -> Result<Vec<&'a Own<'o>>> {
-    let kinds: HashSet<_> =
-        own.iter().map(|own| &own.id.kind).filter(|kind| !rules.is_holder(kind)).collect();
-    let others = next.manifest.headers(|kind| kinds.contains(kind))?;
+fn left_out<'a, 'o>(
+    own: &'a [Own<'o>],
+    next: &Proposed,
+    kinds: &Kinds,
+) -> Result<Vec<&'a Own<'o>>> {
+    let wanted_kinds: HashSet<_> =
+        own.iter().map(|own| &own.id.kind).filter(|kind| !kinds.is_holder(kind)).collect();
+    let others = next.manifest.headers(|kind| wanted_kinds.contains(kind))?;
     let objects = next.holders.iter().chain(&others).map(|entry| &entry.object);
     // Helm 4 passes its hooks to a post-renderer, but they are no part of the manifest.
     let present: HashSet<_> = objects.map(|object| (&object.id, object.is_hook())).collect();

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Settings;
 use super::caller::Caller;
-use super::plan::{Next, Planner};
+use super::plan::{Planner, Proposed};
 use crate::cluster::Connection;
 use crate::helm::Verb;
 use crate::report::account::Account;
@@ -33,15 +33,15 @@ pub struct Output {
 
 pub async fn run(request: Request<'_>) -> Result<Output> {
     let Request { render, settings, .. } = &request;
-    let rules = &settings.rules;
+    let kinds = &settings.kinds;
     let caller = Caller::identify(&request);
     // Broken input is reported first: nothing else can be put right until it is.
     let namespace = caller.as_ref().map_or("", |caller| &caller.target.namespace);
-    let next = Next::new(Manifest::read(render, namespace)?, rules)?;
+    let next = Proposed::new(Manifest::read(render, namespace)?, kinds)?;
     let caller = caller?;
-    let first_install = |next: &Next| {
+    let first_install = |next: &Proposed| {
         let changes =
-            request.describe_changes.then(|| Changes::between(None, next.charted(), rules));
+            request.describe_changes.then(|| Changes::between(None, next.charted(), kinds));
         Output {
             render: render.clone(),
             held: String::new(),
@@ -56,7 +56,7 @@ pub async fn run(request: Request<'_>) -> Result<Output> {
         (_, Some(name)) => name,
     };
     let release = ReleaseId::new(&caller.target.namespace, name)?;
-    let cluster = caller.target.open(request.live, rules, settings.request_timeout).await?;
+    let cluster = caller.target.open(request.live, kinds, settings.request_timeout).await?;
     let kubectl_flags = caller.target.kubectl_flags();
     let planner = Planner {
         cluster: &cluster,
@@ -78,15 +78,15 @@ pub async fn run(request: Request<'_>) -> Result<Output> {
 
     let stored = past.records();
     let renames = match stored.filter(|_| settings.hash_names) {
-        Some(stored) => Renames::plan(&next.holders, stored, rules)?,
+        Some(stored) => Renames::plan(&next.holders, stored, kinds)?,
         None => Renames::default(),
     };
     let (render, next) = if renames.is_empty() {
         (render.clone(), next)
     } else {
-        let edits = next.holders.iter().map(|entry| (entry, renames.edits(&entry.object, rules)));
+        let edits = next.holders.iter().map(|entry| (entry, renames.edits(&entry.object, kinds)));
         let render = edit::apply(render, edits)?;
-        let next = Next::new(Manifest::read(&render, &release.namespace)?, rules)?;
+        let next = Proposed::new(Manifest::read(&render, &release.namespace)?, kinds)?;
         (render, next)
     };
     caller.check_cleanup_on_fail(&past, &next, settings)?;
@@ -95,7 +95,7 @@ pub async fn run(request: Request<'_>) -> Result<Output> {
     if let Some(stored) = stored {
         let is_ours =
             |id| stored.get(id).is_some() || next.charted().any(|object| object.id == *id);
-        renames.check_outside_pools(stored, plan.live.iter(), is_ours, rules)?;
+        renames.check_outside_pools(stored, plan.live.iter(), is_ours, kinds)?;
     } else if settings.hash_names {
         plan.account
             .notes
@@ -103,6 +103,6 @@ pub async fn run(request: Request<'_>) -> Result<Output> {
     }
     plan.account.renamed = renames.iter().map(|(old, new)| (old.clone(), new.name)).collect();
     plan.account.changes =
-        request.describe_changes.then(|| Changes::between(stored, next.charted(), rules));
+        request.describe_changes.then(|| Changes::between(stored, next.charted(), kinds));
     Ok(Output { render, held: plan.documents.into_values().collect(), account: plan.account })
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::plan::{Next, Past};
-use super::wrapper::{ACCOUNT_LINES, Site};
+use super::plan::{Deployed, Proposed};
+use super::wrapper::{ACCOUNT_LINES, ReleaseContext};
 use super::{Settings, Wrapper, recovery};
 use crate::helm::amendment::Amendments;
-use crate::helm::{CommandLine, Helm, History, Record, Relay, Revision};
+use crate::helm::{CommandLine, Helm, History, Record, Revision, SignalForwarder};
 use crate::report;
 use crate::report::account::{Account, Tense};
 use holdfast_core::manifest::edit::splice;
@@ -19,30 +19,37 @@ use holdfast_core::release::amendment::{amend, as_written};
 use holdfast_core::retention::{Nameable, StoredObjects};
 
 pub async fn run(wrapper: &Wrapper) -> Result<Exit> {
-    let site = wrapper.site().await?;
-    site.require_records("a safe rollback")?;
-    roll_back(&wrapper.helm, &site, &wrapper.settings, wrapper.line.clone(), &Relay::start()?).await
+    let context = wrapper.context().await?;
+    context.require_records("a safe rollback")?;
+    roll_back(
+        &wrapper.helm,
+        &context,
+        &wrapper.settings,
+        wrapper.line.clone(),
+        &SignalForwarder::start()?,
+    )
+    .await
 }
 
 pub(super) async fn roll_back(
     helm: &Helm,
-    site: &Site,
+    context: &ReleaseContext,
     settings: &Settings,
     mut line: CommandLine,
-    relay: &Relay,
+    signals: &SignalForwarder,
 ) -> Result<Exit> {
-    let history = site.store().history(&site.release).await?;
-    let (last, target) = revisions(site, &history, &mut line)?;
-    let prepared = prepare(site, settings, &history, last, target).await?;
+    let history = context.store().history(&context.release).await?;
+    let (last, target) = revisions(context, &history, &mut line)?;
+    let prepared = prepare(context, settings, &history, last, target).await?;
     let clean_up = line.is_on("cleanup-on-fail");
     line.take(&["cleanup-on-fail"]);
-    let run_helm = || relay.run(helm.command().args(line.args()));
+    let run_helm = || signals.run(helm.command().args(line.args()));
     let tell = |tense| report::tell(&prepared.account.text(tense, ACCOUNT_LINES));
     if line.is_dry_run() {
         return run_helm().inspect(|_| tell(Tense::Planned));
     }
 
-    let mut amendments = Amendments::new(site.store());
+    let mut amendments = Amendments::new(context.store());
     let exit = async {
         for (revision, record, manifest) in &prepared.amended {
             amendments.write(revision, record, manifest).await?;
@@ -50,25 +57,25 @@ pub(super) async fn roll_back(
         run_helm()
     };
     let exit = exit.await;
-    site.put_back(amendments, true).await;
+    context.put_back(amendments, true).await;
     let exit = exit?;
     tell(if exit == Exit::Fine { Tense::Done } else { Tense::Failed });
     if clean_up
         && matches!(exit, Exit::Helm(_))
-        && let Some(failure) = recovery::Failure::since(site, &history).await?
+        && let Some(failure) = recovery::Failure::since(context, &history).await?
     {
-        failure.clean_up(site, settings, Some(last)).await?;
+        failure.clean_up(context, settings, Some(last)).await?;
     }
     Ok(exit)
 }
 
 /// The last revision and the one to go back to, which `line` then names outright.
 fn revisions<'a>(
-    site: &Site,
+    context: &ReleaseContext,
     history: &'a History,
     line: &mut CommandLine,
 ) -> Result<(&'a Revision, &'a Revision)> {
-    let release = &site.release;
+    let release = &context.release;
     let last = history.last().ok_or_else(|| {
         Problem::failure(
             format!("cannot find release {release}"),
@@ -100,7 +107,7 @@ struct Prepared<'a> {
 }
 
 async fn prepare<'a>(
-    site: &Site,
+    context: &ReleaseContext,
     settings: &Settings,
     history: &'a History,
     last: &'a Revision,
@@ -110,39 +117,41 @@ async fn prepare<'a>(
         // Helm compares that manifest with itself, and deletes nothing.
         return Ok(Prepared { account: Account::default(), amended: Vec::new() });
     }
-    let (rules, namespace) = (&settings.rules, &site.release.namespace);
+    let (kinds, namespace) = (&settings.kinds, &context.release.namespace);
     // A rollback compares with the last revision, whatever its status.
     let mut revisions = vec![last];
     revisions.extend(history.live().into_iter().filter(|revision| revision.number != last.number));
-    let mut records = site.store().records(&revisions).await?;
-    let target_record = site.store().record(target).await?;
+    let mut records = context.store().records(&revisions).await?;
+    let target_record = context.store().record(target).await?;
     let sources =
         records.iter().zip(&revisions).map(|(record, revision)| as_written(record, revision));
     let sources: Vec<_> = sources.collect();
     let manifests: Vec<_> =
         sources.iter().map(|source| Manifest::read(source, namespace)).collect::<Result<_>>()?;
-    let mut stored = StoredObjects::read(&manifests, rules)?;
+    let mut stored = StoredObjects::read(&manifests, kinds)?;
     let in_last: Vec<_> =
         stored.iter().filter(|s| s.tracked).map(|s| s.entry.object.id.clone()).collect();
     let last_lacks = |id: &ObjectId| in_last.binary_search(id).is_err();
     // Templates that a failed upgrade stopped tracking are decided on, too.
-    stored.track(|id| rules.is_template(&id.kind));
+    stored.track(|id| kinds.is_template(&id.kind));
 
     // What the target held in its day is held again only if it is needed now.
     let target_source = as_written(&target_record, target);
     let once_held: Vec<_> = target_source.documents().filter(Document::is_held).collect();
     let charted =
         splice(target_source.text(), once_held.iter().map(|held| (held.range(), String::new())));
-    let next =
-        Next::new(Manifest::read(&Source::new(target_source.name(), charted), namespace)?, rules)?;
-    let past = Past::Records(stored);
-    let plan = site.planner(settings, "rollback").plan(&past, &next).await?;
+    let next = Proposed::new(
+        Manifest::read(&Source::new(target_source.name(), charted), namespace)?,
+        kinds,
+    )?;
+    let past = Deployed::Records(stored);
+    let plan = context.planner(settings, "rollback").plan(&past, &next).await?;
 
     // Helm deletes only what the last manifest has, and Helm 3 fails on a live object that the
     // target has and the last manifest lacks. So the last manifest gets both sorts.
-    let nameable = Nameable::new(rules, next.charted());
+    let nameable = Nameable::new(kinds, next.charted());
     let returning =
-        next.manifest.headers(|kind| rules.is_holder(kind) || nameable.contains(kind))?;
+        next.manifest.headers(|kind| kinds.is_holder(kind) || nameable.contains(kind))?;
     let mut lacking: BTreeMap<_, _> = plan.documents.clone();
     let dropped = plan.account.dropped.iter().filter_map(|id| past.records()?.get(id));
     for entry in
@@ -151,7 +160,7 @@ async fn prepare<'a>(
         lacking.insert(entry.object.id.clone(), entry.held_text()?);
     }
     lacking.retain(|id, _| last_lacks(id));
-    let there = recovery::locate(site, rules, lacking.keys()).await;
+    let there = recovery::locate(context, kinds, lacking.keys()).await;
     let there = if settings.hold_all { there.unwrap_or_default() } else { there? };
     let lacking: String = there.iter().filter_map(|(id, _)| lacking.remove(id)).collect();
 

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::wrapper::{ACCOUNT_LINES, Purpose, Site};
+use super::wrapper::{ACCOUNT_LINES, Purpose, ReleaseContext};
 use super::{Settings, Wrapper, recovery, rollback};
 use crate::helm::amendment::Amendments;
-use crate::helm::{CommandLine, History, Relay};
+use crate::helm::{CommandLine, History, SignalForwarder};
 use crate::report;
 use crate::report::account::Tense;
 use holdfast_core::manifest::{Entry, Manifest};
@@ -29,12 +29,12 @@ pub async fn run(wrapper: &Wrapper) -> Result<Exit> {
     };
     let recovers = on_failure.roll_back || on_failure.clean_up;
     let found = async {
-        let site = wrapper.site().await?;
+        let context = wrapper.context().await?;
         if recovers {
-            site.require_records("undoing a failed upgrade safely")?;
+            context.require_records("undoing a failed upgrade safely")?;
         }
-        let history = site.store().history(&site.release).await?;
-        anyhow::Ok((site, history))
+        let history = context.store().history(&context.release).await?;
+        anyhow::Ok((context, history))
     };
     let installed = match found.await {
         Err(error) if recovers => return Err(error),
@@ -42,38 +42,38 @@ pub async fn run(wrapper: &Wrapper) -> Result<Exit> {
         found => found.ok().filter(|(_, history)| history.is_installed()),
     };
 
-    let relay = Relay::start()?;
-    let Some((site, history)) = installed else {
-        return run_helm(wrapper, line, &relay);
+    let signals = SignalForwarder::start()?;
+    let Some((context, history)) = installed else {
+        return run_helm(wrapper, line, &signals);
     };
     line.take(&["cleanup-on-fail"]);
     if on_failure.roll_back {
         line.remove_rollback_on_failure(wrapper.major);
     }
     if line.is_dry_run() {
-        return run_helm(wrapper, line, &relay);
+        return run_helm(wrapper, line, &signals);
     }
 
-    let mut amendments = Amendments::new(site.store());
-    let exit = match update_api_versions(&site, &history, &wrapper.settings, &mut amendments).await
-    {
-        Ok(()) => run_helm(wrapper, line.clone(), &relay),
-        Err(error) => Err(error),
-    };
-    site.put_back(amendments, matches!(exit, Ok(Exit::Fine))).await;
+    let mut amendments = Amendments::new(context.store());
+    let exit =
+        match update_api_versions(&context, &history, &wrapper.settings, &mut amendments).await {
+            Ok(()) => run_helm(wrapper, line.clone(), &signals),
+            Err(error) => Err(error),
+        };
+    context.put_back(amendments, matches!(exit, Ok(Exit::Fine))).await;
     let exit = exit?;
     if recovers
         && matches!(exit, Exit::Helm(_))
-        && let Err(error) = recover(wrapper, &site, &history, &line, on_failure, &relay).await
+        && let Err(error) = recover(wrapper, &context, &history, &line, on_failure, &signals).await
     {
         report::tell(&Problem::of(&error.context("the failed upgrade was not undone")).report());
     }
     Ok(exit)
 }
 
-fn run_helm(wrapper: &Wrapper, line: CommandLine, relay: &Relay) -> Result<Exit> {
+fn run_helm(wrapper: &Wrapper, line: CommandLine, signals: &SignalForwarder) -> Result<Exit> {
     let dry_run = line.is_dry_run();
-    let (exit, outcome) = wrapper.render(line, Purpose::Upgrade, relay)?;
+    let (exit, outcome) = wrapper.render(line, Purpose::Upgrade, signals)?;
     let tense = match exit {
         Exit::Fine if dry_run => Tense::Planned,
         Exit::Fine => Tense::Done,
@@ -91,15 +91,15 @@ fn run_helm(wrapper: &Wrapper, line: CommandLine, relay: &Relay) -> Result<Exit>
 
 async fn recover(
     wrapper: &Wrapper,
-    site: &Site,
+    context: &ReleaseContext,
     before: &History,
     line: &CommandLine,
     on_failure: OnFailure,
-    relay: &Relay,
+    signals: &SignalForwarder,
 ) -> Result<()> {
-    let Some(failure) = recovery::Failure::since(site, before).await? else { return Ok(()) };
+    let Some(failure) = recovery::Failure::since(context, before).await? else { return Ok(()) };
     if on_failure.clean_up {
-        failure.clean_up(site, &wrapper.settings, before.base()).await?;
+        failure.clean_up(context, &wrapper.settings, before.base()).await?;
     }
     if on_failure.roll_back {
         let revision =
@@ -109,11 +109,16 @@ async fn recover(
                     "correct the fault, and upgrade again",
                 )
             })?;
-        report::tell(&format!("holdfast: rolling {} back to revision {revision}\n", site.release));
+        report::tell(&format!(
+            "holdfast: rolling {} back to revision {revision}\n",
+            context.release
+        ));
         // Going back is what the user asked for, even if the failed upgrade added the first pool.
         let settings = Settings { allow_drop_all: true, ..wrapper.settings.clone() };
-        let line = line.rollback_to(&site.release.name, revision);
-        if rollback::roll_back(&wrapper.helm, site, &settings, line, relay).await? != Exit::Fine {
+        let line = line.rollback_to(&context.release.name, revision);
+        if rollback::roll_back(&wrapper.helm, context, &settings, line, signals).await?
+            != Exit::Fine
+        {
             return Err(
                 Problem::failure("the rollback failed too", "see Helm's message above").into()
             );
@@ -125,21 +130,21 @@ async fn recover(
 /// Helm cannot upgrade from a manifest with an API version that is no longer served, whatever a
 /// post-renderer prints. For this one run, the deployed record gets the served version.
 async fn update_api_versions(
-    site: &Site,
+    context: &ReleaseContext,
     history: &History,
     settings: &Settings,
     amendments: &mut Amendments<'_>,
 ) -> Result<()> {
     let Some(base) = history.base() else { return Ok(()) };
-    let record = site.store().record(base).await?;
+    let record = context.store().record(base).await?;
     let source = as_written(&record, base);
     let manifest = Manifest::read(&source, &record.namespace)?;
-    let entries = manifest.headers(|kind| settings.rules.is_holder(kind))?;
+    let entries = manifest.headers(|kind| settings.kinds.is_holder(kind))?;
     if entries.is_empty() {
         return Ok(());
     }
     // If discovery is broken, the post-renderer says so, or `--hold-all` gets past it.
-    let catalog = site.cluster.catalog(&settings.rules, &[]).await.unwrap_or_default();
+    let catalog = context.cluster.catalog(&settings.kinds, &[]).await.unwrap_or_default();
     let (mut aside, mut added) = (Vec::new(), String::new());
     for entry in entries.iter().filter(|entry| entry.is_alone()) {
         if let Some(resource) =

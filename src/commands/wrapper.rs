@@ -11,7 +11,7 @@ use super::plan::Planner;
 use crate::cluster::{Cluster, Environment, Target};
 use crate::helm::amendment::{self, Amendments};
 use crate::helm::post_renderer::{self, Program};
-use crate::helm::{CommandLine, Driver, Helm, Major, Relay, Store};
+use crate::helm::{CommandLine, Driver, Helm, Major, SignalForwarder, Store};
 use crate::report;
 use holdfast_core::problem::{Exit, Problem};
 use holdfast_core::retention::ReleaseId;
@@ -32,7 +32,7 @@ pub struct Wrapper {
 }
 
 /// The release that the command line names, and its cluster.
-pub(super) struct Site {
+pub(super) struct ReleaseContext {
     pub release: ReleaseId,
     pub cluster: Cluster,
     pub driver: Driver,
@@ -47,13 +47,13 @@ pub(super) enum Purpose {
 }
 
 impl Wrapper {
-    pub(super) async fn site(&self) -> Result<Site> {
+    pub(super) async fn context(&self) -> Result<ReleaseContext> {
         let environment = Environment::own();
         let name = self.line.release_name()?.ok_or_else(|| {
             Problem::failure("no release is named", "give the release's name first, as to Helm")
         })?;
         let target = self.line.connection().resolve(&environment)?;
-        Ok(Site {
+        Ok(ReleaseContext {
             release: ReleaseId::new(&target.namespace, name)?,
             cluster: target.connect(self.settings.request_timeout).await?,
             driver: Driver::of(&environment),
@@ -66,7 +66,7 @@ impl Wrapper {
         &self,
         line: CommandLine,
         purpose: Purpose,
-        relay: &Relay,
+        signals: &SignalForwarder,
     ) -> Result<(Exit, Option<Outcome>)> {
         let scratch = temporary::folder()?;
         let describe_changes = purpose == Purpose::Diff;
@@ -80,11 +80,11 @@ impl Wrapper {
         if purpose == Purpose::Diff {
             command.stdout(Stdio::null());
         }
-        Ok((relay.run(&mut command)?, handoff::read_outcome(scratch.path())))
+        Ok((signals.run(&mut command)?, handoff::read_outcome(scratch.path())))
     }
 }
 
-impl Site {
+impl ReleaseContext {
     pub fn store(&self) -> Store<'_> {
         Store { cluster: &self.cluster, driver: self.driver }
     }

@@ -6,11 +6,11 @@ mod command_line;
 mod flags;
 pub mod post_renderer;
 mod program;
-mod relay;
+mod signals;
 mod store;
 
 pub use command_line::{CommandLine, Verb};
 pub use holdfast_core::release::{History, Record, Revision, Status};
 pub use program::{Helm, Major};
-pub use relay::Relay;
+pub use signals::SignalForwarder;
 pub use store::{Driver, Store};

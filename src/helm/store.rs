@@ -8,7 +8,7 @@ use super::{History, Record, Revision};
 use crate::cluster::{Cluster, Detail, Environment, Listing, Resource, Scope, concurrently};
 use holdfast_core::manifest::ObjectId;
 use holdfast_core::problem::Problem;
-use holdfast_core::refs::Rules;
+use holdfast_core::refs::Kinds;
 use holdfast_core::retention::ReleaseId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Store<'_> {
         };
         let listings =
             resources.iter().map(|r| Listing::new(r, scope, Detail::Metadata).selecting(selector));
-        Ok(History::of_records(&self.cluster.list(listings.collect(), &Rules::default()).await?))
+        Ok(History::of_records(&self.cluster.list(listings.collect(), &Kinds::default()).await?))
     }
 
     /// `None` if Helm has trimmed it from the history since.

@@ -10,7 +10,7 @@ use tabwriter::TabWriter;
 
 use super::account;
 use holdfast_core::manifest::ObjectId;
-use holdfast_core::retention::prunable::{Bar, Custody};
+use holdfast_core::retention::prunable::{KeepReason, Ownership};
 use holdfast_core::retention::{Holder, Live, ReleaseId, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +41,8 @@ pub struct Row {
     pub live: Option<Live>,
     pub state: State,
     pub verdict: Verdict,
-    pub custody: Custody,
-    pub bars: Vec<Bar>,
+    pub ownership: Ownership,
+    pub bars: Vec<KeepReason>,
     pub action: Option<Action>,
 }
 
@@ -53,13 +53,23 @@ pub enum Format {
 }
 
 impl Row {
-    pub fn of(live: &Live, release: Option<ReleaseId>, custody: Custody, bars: Vec<Bar>) -> Self {
-        Self { live: Some(live.clone()), custody, bars, ..Self::missing(live.id.clone(), release) }
+    pub fn of(
+        live: &Live,
+        release: Option<ReleaseId>,
+        ownership: Ownership,
+        bars: Vec<KeepReason>,
+    ) -> Self {
+        Self {
+            live: Some(live.clone()),
+            ownership,
+            bars,
+            ..Self::missing(live.id.clone(), release)
+        }
     }
 
     pub fn missing(id: ObjectId, release: Option<ReleaseId>) -> Self {
-        let (state, verdict, custody) = (State::Missing, Verdict::Unused, Custody::Unclaimed);
-        Self { id, release, live: None, state, verdict, custody, bars: Vec::new(), action: None }
+        let (state, verdict, ownership) = (State::Missing, Verdict::Unused, Ownership::Unclaimed);
+        Self { id, release, live: None, state, verdict, ownership, bars: Vec::new(), action: None }
     }
 
     pub fn is_prunable(&self) -> bool {
@@ -95,15 +105,15 @@ impl Row {
             (_, State::Held) => account::why(&self.verdict),
             (_, State::Missing) => "it is not there".to_owned(),
             _ if self.bars.is_empty() => "nothing references it".to_owned(),
-            _ => self.bars.iter().map(Bar::to_string).collect::<Vec<_>>().join("; "),
+            _ => self.bars.iter().map(KeepReason::to_string).collect::<Vec<_>>().join("; "),
         }
     }
 
     fn notes(&self) -> Vec<String> {
         let terminating = self.live.as_ref().filter(|live| live.terminating);
-        let of_custody = match &self.custody {
-            Custody::Busy(_) => Some("an operation is under way".to_owned()),
-            Custody::NoRecord(_) => Some("no release record".to_owned()),
+        let of_ownership = match &self.ownership {
+            Ownership::Busy(_) => Some("an operation is under way".to_owned()),
+            Ownership::NoRecord(_) => Some("no release record".to_owned()),
             _ => None,
         };
         [
@@ -111,7 +121,7 @@ impl Row {
                 .map(|live| format!("terminating, finalizers: {}", live.finalizers.join(","))),
             self.live.as_ref().is_some_and(Live::is_kept).then(|| "keep".to_owned()),
             matches!(self.verdict, Verdict::Unsure(_)).then(|| account::why(&self.verdict)),
-            of_custody,
+            of_ownership,
         ]
         .into_iter()
         .flatten()

@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use crate::{RuleId, Severity, ValuesPath};
 use holdfast_core::manifest::yaml::or_default;
-use holdfast_core::refs::{KindPattern, Rules};
+use holdfast_core::refs::{KindPattern, Kinds};
 
 /// All that the linter takes from the config.
 pub struct Settings {
-    pub kinds: Rules,
+    pub kinds: Kinds,
     pub hash_names: bool,
     pub lint: LintConfig,
 }

@@ -14,7 +14,7 @@ use super::values::ValuesPath;
 use super::wildcard;
 use crate::config::Settings;
 use holdfast_core::manifest::GroupKind;
-use holdfast_core::refs::{Role, Rules};
+use holdfast_core::refs::{Kinds, Role};
 
 /// One set of values that renders.
 pub struct Case {
@@ -67,7 +67,7 @@ pub struct Evidence<'a> {
     pub templates: Option<&'a Templates<'a>>,
     pub inputs: &'a Inputs,
     pub config: &'a Settings,
-    pub rules: Rules,
+    pub rules: Kinds,
     pub cases: Vec<Case>,
     pub failures: Vec<(Fixture, Failure)>,
     pub secrets: Secrets,

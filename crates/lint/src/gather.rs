@@ -14,7 +14,7 @@ use super::rendering::Rendering;
 use super::secrets::is_secret_path;
 use holdfast_core::manifest::Source;
 use holdfast_core::problem::{Problem, count};
-use holdfast_core::refs::Rules;
+use holdfast_core::refs::Kinds;
 
 pub struct Gatherer<'a, 'e> {
     pub renderer: &'a Renderer<'a>,
@@ -26,7 +26,7 @@ pub struct Gatherer<'a, 'e> {
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     namespace: &'a str,
-    rules: &'a Rules,
+    rules: &'a Kinds,
 }
 
 impl Reader<'_> {

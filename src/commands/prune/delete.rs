@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::backup;
 use crate::cluster::{Api, Catalog, Deletion, concurrently};
 use crate::commands::survey::{Survey, Surveyor};
-use crate::helm::Relay;
+use crate::helm::SignalForwarder;
 use crate::report;
 use crate::report::templates::{Action, Row, State};
 use holdfast_core::manifest::{Object, ObjectId};
@@ -62,8 +62,8 @@ pub async fn run(
     }
 
     // From here on a signal only stops further deletes: the last look must still happen.
-    let relay = Relay::start()?;
-    let tried = delete_in_order(api, catalog, doomed, &mut rows, &relay).await?;
+    let signals = SignalForwarder::start()?;
+    let tried = delete_in_order(api, catalog, doomed, &mut rows, &signals).await?;
     let mut exit = Exit::Fine;
     if !tried.is_empty() {
         let needed = match surveyor.survey(&tried).await {
@@ -80,7 +80,7 @@ pub async fn run(
         bring_back(api, catalog, needed, &saved, &mut rows).await?;
     }
     let failed = rows.values().any(|row| matches!(row.action, Some(Action::Failed(_))));
-    Ok(relay.interrupted().unwrap_or(if failed && exit == Exit::Fine {
+    Ok(signals.interrupted().unwrap_or(if failed && exit == Exit::Fine {
         Exit::Refused
     } else {
         exit
@@ -100,7 +100,7 @@ async fn delete_in_order(
     catalog: &Catalog,
     mut waiting: Vec<Live>,
     rows: &mut BTreeMap<ObjectId, &mut Row>,
-    relay: &Relay,
+    signals: &SignalForwarder,
 ) -> Result<Vec<Live>> {
     let mut tried = Vec::new();
     loop {
@@ -119,7 +119,7 @@ async fn delete_in_order(
         }
         let actions = concurrently(free.iter().map(async |live| {
             let Some(resource) =
-                catalog.get(&live.id.kind).filter(|_| relay.interrupted().is_none())
+                catalog.get(&live.id.kind).filter(|_| signals.interrupted().is_none())
             else {
                 return Ok(spared("the run was interrupted"));
             };

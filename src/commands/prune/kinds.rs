@@ -4,21 +4,21 @@ use anyhow::Result;
 
 use crate::cluster::{Cluster, Resource};
 use holdfast_core::problem::{Problem, closest};
-use holdfast_core::refs::{KindPattern, Role, Rules};
+use holdfast_core::refs::{KindPattern, Kinds, Role};
 use holdfast_core::retention::Nameable;
 
 /// Takes each name as kubectl does: the kind or its plural, in any case, with or without its group.
 pub async fn resolve(
     cluster: &Cluster,
-    rules: &Rules,
+    kinds: &Kinds,
     names: &[String],
 ) -> Result<Vec<KindPattern>> {
-    let catalog = cluster.catalog(rules, &[]).await?;
-    let nameable = Nameable::new(rules, std::iter::empty());
+    let catalog = cluster.catalog(kinds, &[]).await?;
+    let nameable = Nameable::new(kinds, std::iter::empty());
     let may_go = |r: &&Resource| {
-        r.namespaced && nameable.contains(&r.kind) && rules.role(&r.kind) != Role::ControlPlane
+        r.namespaced && nameable.contains(&r.kind) && kinds.role(&r.kind) != Role::ControlPlane
     };
-    let mut kinds = Vec::new();
+    let mut wanted_kinds = Vec::new();
     for name in names {
         let is_meant = |r: &&Resource| {
             [&r.kind.kind, &r.plural, &r.kind.to_string(), &r.name()]
@@ -40,7 +40,7 @@ pub async fn resolve(
             };
             return Err(Problem::failure(what, help).into());
         }
-        kinds.extend(meant.into_iter().map(|resource| KindPattern::exactly(&resource.kind)));
+        wanted_kinds.extend(meant.into_iter().map(|resource| KindPattern::exactly(&resource.kind)));
     }
-    Ok(kinds)
+    Ok(wanted_kinds)
 }

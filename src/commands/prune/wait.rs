@@ -10,9 +10,9 @@ use crate::commands::survey::{Survey, Surveyor};
 use crate::report::templates::{Row, State};
 use crate::report::{self};
 use holdfast_core::problem::{Problem, count};
-use holdfast_core::refs::{Role, Rules};
+use holdfast_core::refs::{Kinds, Role};
 use holdfast_core::retention::Holder;
-use holdfast_core::retention::prunable::Bar;
+use holdfast_core::retention::prunable::KeepReason;
 
 const POLL: Duration = Duration::from_secs(2);
 
@@ -21,7 +21,7 @@ pub async fn for_rollouts(
     surveyor: &mut Surveyor<'_>,
     limit: Duration,
 ) -> Result<(Survey, Option<Problem>)> {
-    let (start, rules) = (Instant::now(), surveyor.query.rules);
+    let (start, kinds) = (Instant::now(), surveyor.query.kinds);
     let spinner = if std::io::stderr().is_terminal() {
         ProgressBar::new_spinner()
     } else {
@@ -34,7 +34,7 @@ pub async fn for_rollouts(
             Ok(survey) => survey,
             Err(error) => break Err(error),
         };
-        let draining: Vec<_> = survey.rows.iter().filter(|row| is_draining(row, rules)).collect();
+        let draining: Vec<_> = survey.rows.iter().filter(|row| is_draining(row, kinds)).collect();
         let Some(first) = draining.first() else { break Ok((survey, None)) };
         let progress =
             format!("{}; {}: {}", count(draining.len(), "template"), first.id, first.reason());
@@ -42,7 +42,7 @@ pub async fn for_rollouts(
         if left.is_zero() {
             // Up to Cluster API 1.10 one empty MachineSet stays for good, and that is no failure.
             let is_empty_set = |holder: &Holder| {
-                rules.role(&holder.id.kind) == Role::MachineSet && holder.replicas == Some(0)
+                kinds.role(&holder.id.kind) == Role::MachineSet && holder.replicas == Some(0)
             };
             let is_drained = |row: &&Row| {
                 !row.verdict.holders().is_empty() && row.verdict.holders().iter().all(is_empty_set)
@@ -68,10 +68,10 @@ pub async fn for_rollouts(
 
 /// It will be pruned once a rollout or a Helm operation ends. A pool that references it now will
 /// go on doing so.
-fn is_draining(row: &Row, rules: &Rules) -> bool {
-    let passes = |bar: &Bar| matches!(bar, Bar::Busy(_) | Bar::Young { .. });
+fn is_draining(row: &Row, kinds: &Kinds) -> bool {
+    let passes = |bar: &KeepReason| matches!(bar, KeepReason::Busy(_) | KeepReason::Young { .. });
     let stays = |holder: &Holder| {
-        let role = rules.role(&holder.id.kind);
+        let role = kinds.role(&holder.id.kind);
         !holder.terminating
             && (role.is_pool()
                 || matches!(role, Role::Cluster | Role::ClusterClass | Role::Template))
@@ -79,7 +79,7 @@ fn is_draining(row: &Row, rules: &Rules) -> bool {
     row.bars.iter().all(passes)
         && match row.state {
             State::Held => !row.verdict.holders().iter().any(stays),
-            State::Unused => row.bars.iter().any(|bar| matches!(bar, Bar::Busy(_))),
+            State::Unused => row.bars.iter().any(|bar| matches!(bar, KeepReason::Busy(_))),
             State::Current | State::Missing => false,
         }
 }

@@ -14,7 +14,7 @@ pub(super) fn templates(
     current: &HashMap<&ObjectId, &ReleaseId>,
     deleted: &[Live],
 ) -> BTreeMap<ObjectId, Option<ReleaseId>> {
-    let rules = query.rules;
+    let kinds = query.kinds;
     let mut by_name: HashMap<&str, Vec<&ObjectId>> = HashMap::new();
     for live in sight.live.iter().chain(deleted) {
         by_name.entry(&live.id.name).or_default().push(&live.id);
@@ -22,7 +22,7 @@ pub(super) fn templates(
     let named = |name: &str| by_name.get(name).into_iter().flatten();
     let is_template = |id: &ObjectId| {
         let namespaced = sight.catalog.get(&id.kind).is_none_or(|resource| resource.namespaced);
-        rules.is_template(&id.kind) && query.covers(&id.kind) && namespaced && sight.contains(id)
+        kinds.is_template(&id.kind) && query.covers(&id.kind) && namespaced && sight.contains(id)
     };
     let mut absent: BTreeMap<_, _> = (sight.releases.values().flat_map(Release::charted))
         .map(|entry| &entry.object.id)
@@ -31,7 +31,7 @@ pub(super) fn templates(
         .collect();
 
     let deployments: HashMap<_, _> = (sight.live.iter())
-        .filter(|live| rules.role(&live.id.kind) == Role::MachineDeployment)
+        .filter(|live| kinds.role(&live.id.kind) == Role::MachineDeployment)
         .map(|live| ((live.id.namespace.as_str(), live.id.name.as_str()), live))
         .collect();
     let target = |reference: &Reference| {

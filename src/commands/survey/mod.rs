@@ -18,9 +18,9 @@ use crate::cluster::Catalog;
 use crate::report::templates::{Row, State};
 use holdfast_core::manifest::ObjectId;
 use holdfast_core::problem::Problem;
-use holdfast_core::refs::{Role, Rules};
-use holdfast_core::retention::prunable::Custody;
-use holdfast_core::retention::{Live, ReleaseId, Scene, Standing, Subject, Verdict, decide};
+use holdfast_core::refs::{Kinds, Role};
+use holdfast_core::retention::prunable::Ownership;
+use holdfast_core::retention::{Intent, Live, ReleaseId, Scene, Subject, Verdict, decide};
 
 pub struct Survey {
     pub rows: Vec<Row>,
@@ -41,7 +41,7 @@ impl<'a> Surveyor<'a> {
 
     /// `deleted` objects that are no longer there are decided on as if they were.
     pub async fn survey(&mut self, deleted: &[Live]) -> Result<Survey> {
-        let (query, rules) = (self.query, self.query.rules);
+        let (query, kinds) = (self.query, self.query.kinds);
         let sight = Sight::take(query, &mut self.releases, deleted).await?;
         let there: HashSet<_> = sight.live.iter().map(|live| &live.id).collect();
         let ghosts = deleted.iter().filter(|live| !there.contains(&live.id));
@@ -58,11 +58,11 @@ impl<'a> Surveyor<'a> {
         let now = Timestamp::now();
         let mut rows: Vec<_> = (objects.iter())
             .map(|(live, owner)| {
-                let custody = sight.custody(query, live, owner.as_ref());
-                let bars = query.policy.as_ref().map(|policy| policy.bars(live, &custody, now));
+                let ownership = sight.ownership(query, live, owner.as_ref());
+                let bars = query.policy.as_ref().map(|policy| policy.bars(live, &ownership, now));
                 let listed =
                     sight.lists(query, live, owner.as_ref(), &current) || !there.contains(&live.id);
-                (Row::of(live, owner.clone(), custody, bars.unwrap_or_default()), listed)
+                (Row::of(live, owner.clone(), ownership, bars.unwrap_or_default()), listed)
             })
             .collect();
         let absent = missing::templates(query, &sight, &current, deleted);
@@ -73,9 +73,9 @@ impl<'a> Surveyor<'a> {
             let leaving =
                 *listed && query.policy.is_some() && row.bars.is_empty() && row.live.is_some();
             match current.contains_key(&row.id) {
-                true => Standing::Current,
-                false if leaving => Standing::Leaving,
-                false => Standing::Lingering,
+                true => Intent::Current,
+                false if leaving => Intent::Leaving,
+                false => Intent::Lingering,
             }
         };
         let subjects: Vec<_> = (rows.iter())
@@ -94,12 +94,12 @@ impl<'a> Surveyor<'a> {
             .map(|(id, owner)| (*id, owner))
             .chain(current.iter().map(|(id, r)| (*id, *r)));
         let mut deployments: Vec<_> =
-            pools.filter(|(id, _)| rules.role(&id.kind) == Role::MachineDeployment).collect();
+            pools.filter(|(id, _)| kinds.role(&id.kind) == Role::MachineDeployment).collect();
         deployments.sort();
-        let passive_ghosts = ghosts.filter(|live| rules.role(&live.id.kind).is_passive());
+        let passive_ghosts = ghosts.filter(|live| kinds.role(&live.id.kind).is_passive());
         let charted = sight.releases.values().flat_map(Release::charted);
         let verdicts = decide(&Scene {
-            rules,
+            kinds,
             subjects: &subjects,
             rendered: &charted.map(|entry| &entry.object).collect::<Vec<_>>(),
             live: &sight.live.iter().chain(passive_ghosts).collect::<Vec<_>>(),
@@ -108,7 +108,7 @@ impl<'a> Surveyor<'a> {
         });
 
         let finish = |((mut row, listed), verdict): ((Row, bool), Verdict)| {
-            row.state = state(&row, &verdict, &owners, rules);
+            row.state = state(&row, &verdict, &owners, kinds);
             row.verdict = verdict;
             listed.then_some(row)
         };
@@ -154,14 +154,14 @@ fn state(
     row: &Row,
     verdict: &Verdict,
     owners: &HashMap<&ObjectId, ReleaseId>,
-    rules: &Rules,
+    kinds: &Kinds,
 ) -> State {
     // With no record to say so, a template is current if one of its release's own pools uses it.
     let in_use_by_release = || {
         let is_own = |id: &ObjectId| {
-            rules.role(&id.kind) != Role::Template && owners.get(id) == row.release.as_ref()
+            kinds.role(&id.kind) != Role::Template && owners.get(id) == row.release.as_ref()
         };
-        matches!(row.custody, Custody::NoRecord(_))
+        matches!(row.ownership, Ownership::NoRecord(_))
             && verdict.holders().iter().any(|holder| is_own(&holder.id))
     };
     match verdict {

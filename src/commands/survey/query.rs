@@ -3,19 +3,19 @@
 use crate::cluster::{Cluster, Scope};
 use crate::helm::{Driver, Store};
 use holdfast_core::manifest::GroupKind;
-use holdfast_core::refs::{KindPattern, Rules};
+use holdfast_core::refs::{KindPattern, Kinds};
 use holdfast_core::retention::prunable::Policy;
 use holdfast_core::retention::{Live, ReleaseId};
 
 pub struct Query<'a> {
     pub cluster: &'a Cluster,
     pub driver: Driver,
-    pub rules: &'a Rules,
+    pub kinds: &'a Kinds,
     pub scope: Scope,
     pub release: Option<ReleaseId>,
     pub storage_namespace: Option<&'a str>,
     /// Templates, if there are none.
-    pub kinds: Vec<KindPattern>,
+    pub wanted_kinds: Vec<KindPattern>,
     pub selector: Option<&'a str>,
     /// Only `prune` has one. Without it nothing counts as being on its way out.
     pub policy: Option<Policy>,
@@ -27,9 +27,9 @@ impl Query<'_> {
     }
 
     pub fn covers(&self, kind: &GroupKind) -> bool {
-        match self.kinds.as_slice() {
-            [] => self.rules.is_template(kind),
-            kinds => kinds.iter().any(|pattern| pattern.matches(kind)),
+        match self.wanted_kinds.as_slice() {
+            [] => self.kinds.is_template(kind),
+            wanted_kinds => wanted_kinds.iter().any(|pattern| pattern.matches(kind)),
         }
     }
 
@@ -39,10 +39,10 @@ impl Query<'_> {
 
     /// The flags reach objects that no release owns.
     pub(super) fn reaches_further(&self) -> bool {
-        !self.kinds.is_empty() && (self.selector.is_some() || !self.owner_kinds().is_empty())
+        !self.wanted_kinds.is_empty() && (self.selector.is_some() || !self.owner_kinds().is_empty())
     }
 
     pub(super) fn owner(&self, live: &Live) -> Option<ReleaseId> {
-        live.release().filter(|_| !live.is_derived(self.rules))
+        live.release().filter(|_| !live.is_derived(self.kinds))
     }
 }

@@ -117,10 +117,10 @@ impl<'a> Releases<'a> {
         let contents = concurrently(unread.values().map(async |revision| {
             let record = self.query.store().record(revision).await?;
             let manifest = record.read_manifest()?;
-            let mut entries = manifest.entries(|kind| self.query.rules.is_holder(kind))?;
+            let mut entries = manifest.entries(|kind| self.query.kinds.is_holder(kind))?;
             entries
                 .extend(manifest.headers(|kind| {
-                    !self.query.rules.is_holder(kind) && self.query.covers(kind)
+                    !self.query.kinds.is_holder(kind) && self.query.covers(kind)
                 })?);
             Ok(Rc::new(Contents { namespace: record.namespace, status: record.status, entries }))
         }));

@@ -8,7 +8,7 @@ use super::{Query, Release, Releases};
 use crate::cluster::{Catalog, Detail, Listing, Scope};
 use crate::commands::holders;
 use holdfast_core::manifest::ObjectId;
-use holdfast_core::retention::prunable::Custody;
+use holdfast_core::retention::prunable::Ownership;
 use holdfast_core::retention::{Caution, Live, ReleaseId};
 
 pub struct Sight {
@@ -29,7 +29,7 @@ impl Sight {
         releases: &mut Releases<'_>,
         deleted: &[Live],
     ) -> Result<Self> {
-        let Query { cluster, rules, scope, .. } = query;
+        let Query { cluster, kinds, scope, .. } = query;
         let mut ids: BTreeSet<_> = query.release.iter().cloned().collect();
         let named = releases.find(&ids, scope).await?;
         let entries = named.values().flat_map(Release::charted);
@@ -43,7 +43,7 @@ impl Sight {
         );
         scopes.insert(scope.clone());
 
-        let catalog = cluster.catalog(rules, &query.kinds).await?;
+        let catalog = cluster.catalog(kinds, &query.wanted_kinds).await?;
         let covered = || {
             catalog.iter().filter(|resource| resource.namespaced && query.covers(&resource.kind))
         };
@@ -52,28 +52,28 @@ impl Sight {
                 scopes.iter().map(move |scope| Listing::new(r, scope, Detail::Metadata))
             })
         };
-        let mut listings = holders::listings(&catalog, rules, &scopes, |_| false);
+        let mut listings = holders::listings(&catalog, kinds, &scopes, |_| false);
         listings.extend(metadata());
         let selected = async {
             let Some(selector) = query.selector else { return Ok(None) };
             let matches = cluster
-                .list(metadata().map(|listing| listing.selecting(selector)).collect(), rules);
+                .list(metadata().map(|listing| listing.selecting(selector)).collect(), kinds);
             Ok(Some(matches.await?.into_iter().map(|live| live.id).collect()))
         };
         let (mut live, selected, (clusters, caution)) = tokio::try_join!(
-            cluster.list(listings, rules),
+            cluster.list(listings, kinds),
             selected,
             holders::far_clusters(
                 cluster,
                 &catalog,
-                rules,
+                kinds,
                 covered().map(|resource| &resource.kind)
             )
         )?;
 
         if query.release.is_none() || query.reaches_further() {
             let telling =
-                |live: &&Live| query.covers(&live.id.kind) || rules.role(&live.id.kind).is_pool();
+                |live: &&Live| query.covers(&live.id.kind) || kinds.role(&live.id.kind).is_pool();
             ids.extend(
                 live.iter().chain(deleted).filter(telling).filter_map(|live| query.owner(live)),
             );
@@ -87,20 +87,22 @@ impl Sight {
         self.scopes.iter().any(|scope| scope.contains(&id.namespace))
     }
 
-    pub fn custody(&self, query: &Query, live: &Live, owner: Option<&ReleaseId>) -> Custody {
+    pub fn ownership(&self, query: &Query, live: &Live, owner: Option<&ReleaseId>) -> Ownership {
         let Some(owner) = owner else {
-            let is_clone = live.is_derived(query.rules) && !query.rules.is_template(&live.id.kind);
+            let is_clone = live.is_derived(query.kinds) && !query.kinds.is_template(&live.id.kind);
             return if query.reaches_further() && !is_clone {
-                Custody::Requested
+                Ownership::Requested
             } else {
-                Custody::Unclaimed
+                Ownership::Unclaimed
             };
         };
         match self.releases.get(owner) {
-            None => Custody::NoRecord(owner.clone()),
-            Some(release) if release.busy => Custody::Busy(owner.clone()),
-            Some(_) if !query.scope.contains(&owner.namespace) => Custody::Elsewhere(owner.clone()),
-            Some(_) => Custody::Settled,
+            None => Ownership::NoRecord(owner.clone()),
+            Some(release) if release.busy => Ownership::Busy(owner.clone()),
+            Some(_) if !query.scope.contains(&owner.namespace) => {
+                Ownership::Elsewhere(owner.clone())
+            }
+            Some(_) => Ownership::Settled,
         }
     }
 

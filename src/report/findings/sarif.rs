@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use holdfast_lint::{Finding, Outcome, RuleId};
 
 pub fn log(outcome: &Outcome) -> Value {
-    let rules = RuleId::ALL.map(RuleId::rule).map(|rule| {
+    let kinds = RuleId::ALL.map(RuleId::rule).map(|rule| {
         json!({
             "id": rule.id,
             "shortDescription": {"text": rule.summary},
@@ -23,7 +23,7 @@ pub fn log(outcome: &Outcome) -> Value {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "holdfast", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "tool": {"driver": {"name": "holdfast", "version": env!("CARGO_PKG_VERSION"), "rules": kinds}},
             "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": skipped.collect::<Vec<_>>()}],
             "results": outcome.findings.iter().map(result).collect::<Vec<_>>(),
         }],

@@ -89,13 +89,13 @@ impl Role {
 
 /// Cluster API's conventions, and what the config adds to them.
 #[derive(Clone, Debug, Default)]
-pub struct Rules {
+pub struct Kinds {
     pub template_kinds: Vec<KindPattern>,
     pub holder_kinds: Vec<KindPattern>,
     pub paths: Vec<PathRule>,
 }
 
-impl Rules {
+impl Kinds {
     pub fn is_capi_group(group: &str) -> bool {
         group.strip_suffix(CORE_GROUP).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'))
     }

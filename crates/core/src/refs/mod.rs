@@ -4,7 +4,7 @@ mod kinds;
 mod path;
 mod reference;
 
-pub use kinds::{CORE_GROUP, KindPattern, Role, Rules};
+pub use kinds::{CORE_GROUP, KindPattern, Kinds, Role};
 pub use path::PathRule;
 pub use reference::Reference;
 

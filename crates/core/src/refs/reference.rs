@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use super::{CORE_GROUP, KindPattern, Rules};
+use super::{CORE_GROUP, KindPattern, Kinds};
 use crate::manifest::{GroupKind, Object, ObjectId, pointer_segment};
 
 const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
@@ -49,7 +49,7 @@ impl Reference {
     }
 }
 
-impl Rules {
+impl Kinds {
     /// What an object's `spec` names; nothing unless its kind is a holder's.
     pub fn references(&self, object: &Object) -> Vec<Reference> {
         self.references_in(&object.id, &object.body["spec"])

@@ -1,7 +1,7 @@
 use super::*;
 use crate::manifest::{GroupKind, Object, yaml};
 
-fn named_with(rules: &Rules, kind: &str, spec: &str) -> Vec<String> {
+fn named_with(kinds: &Kinds, kind: &str, spec: &str) -> Vec<String> {
     let (kind, group) = kind.split_once('.').unwrap();
     let text = format!("{{apiVersion: {group}/v1, kind: {kind}, spec: {spec}}}");
     let object = Object::new(yaml::parse(&text).unwrap(), "ns").unwrap();
@@ -9,11 +9,11 @@ fn named_with(rules: &Rules, kind: &str, spec: &str) -> Vec<String> {
         assert_eq!(object.body.pointer(&r.pointer).unwrap(), r.name.as_str());
         format!("{} {}/{}", r.kind, r.namespace, r.name)
     };
-    rules.references(&object).into_iter().map(describe).collect()
+    kinds.references(&object).into_iter().map(describe).collect()
 }
 
 fn named(kind: &str, spec: &str) -> Vec<String> {
-    named_with(&Rules::default(), &format!("{kind}.cluster.x-k8s.io"), spec)
+    named_with(&Kinds::default(), &format!("{kind}.cluster.x-k8s.io"), spec)
 }
 
 #[test]
@@ -57,15 +57,15 @@ fn cluster_names_its_class_in_either_form() {
 #[test]
 fn config_adds_holders_and_paths() {
     let spec = "{disks: [{image: a}, {image: {name: b}}]}";
-    assert!(named_with(&Rules::default(), "Pool.example.com", spec).is_empty());
+    assert!(named_with(&Kinds::default(), "Pool.example.com", spec).is_empty());
     let rule = yaml::parse("{holder: Pool.example.com, path: 'spec.disks[].image', kind: Image}");
-    let rules = Rules { paths: vec![rule.unwrap()], ..Rules::default() };
-    assert_eq!(named_with(&rules, "Pool.example.com", spec), ["Image ns/a", "Image ns/b"]);
+    let kinds = Kinds { paths: vec![rule.unwrap()], ..Kinds::default() };
+    assert_eq!(named_with(&kinds, "Pool.example.com", spec), ["Image ns/a", "Image ns/b"]);
 }
 
 #[test]
 fn only_cluster_api_groups_have_templates() {
-    let is_template = |group| Rules::default().is_template(&GroupKind::new(group, "XTemplate"));
+    let is_template = |group| Kinds::default().is_template(&GroupKind::new(group, "XTemplate"));
     assert!(is_template("infrastructure.cluster.x-k8s.io"));
     assert!(!is_template("multicluster.x-k8s.io"));
     assert!(!is_template("example.com"));

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::StoredObjects;
 use crate::manifest::{Object, ObjectId};
-use crate::refs::{Reference, Role, Rules};
+use crate::refs::{Kinds, Reference, Role};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Changes {
@@ -47,7 +47,7 @@ impl Changes {
     pub fn between<'a>(
         stored: Option<&StoredObjects>,
         rendered: impl Iterator<Item = &'a Object>,
-        rules: &Rules,
+        kinds: &Kinds,
     ) -> Self {
         let rendered: Vec<_> = rendered.collect();
         let deployed = |id| Some(&stored?.get(id).filter(|stored| stored.tracked)?.entry.object);
@@ -55,7 +55,7 @@ impl Changes {
         let new = by_name(rendered.iter().copied());
         let mut changes = Self::default();
         for object in rendered {
-            match (rules.role(&object.id.kind), deployed(&object.id)) {
+            match (kinds.role(&object.id.kind), deployed(&object.id)) {
                 (Role::Template | Role::BootstrapConfig, None) => {
                     changes.created.push(object.id.clone())
                 }
@@ -67,7 +67,7 @@ impl Changes {
                     ));
                 }
                 (role, Some(before)) if role.is_pool() => {
-                    let switched = switches(before, object, rules).into_iter().map(|(from, to)| {
+                    let switched = switches(before, object, kinds).into_iter().map(|(from, to)| {
                         let (before, after) = (find(&old, &from), find(&new, &to));
                         let spec = |object: &Object| json!({"spec": object.body["spec"]});
                         Change {
@@ -112,11 +112,11 @@ fn differing(object: &Object, before: Value, after: Value) -> Option<Change> {
 
 /// The machine and bootstrap references that now name something else. They are paired by their
 /// key, since a new API version may move them.
-fn switches(before: &Object, after: &Object, rules: &Rules) -> Vec<(Reference, Reference)> {
+fn switches(before: &Object, after: &Object, kinds: &Kinds) -> Vec<(Reference, Reference)> {
     let under = |pool, keys: &[&str]| {
         let is_under =
             |r: &Reference| keys.iter().any(|key| r.pointer.ends_with(&format!("/{key}/name")));
-        rules.references(pool).into_iter().find(is_under)
+        kinds.references(pool).into_iter().find(is_under)
     };
     [&["infrastructureRef", "infrastructureTemplate"][..], &["configRef"]]
         .into_iter()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Live, ReleaseId};
 use crate::manifest::{Object, ObjectId};
-use crate::refs::{Reference, Role, Rules};
+use crate::refs::{Kinds, Reference, Role};
 
 /// An object to decide on.
 #[derive(Clone, Debug)]
@@ -15,14 +15,14 @@ pub struct Subject<'a> {
     pub id: &'a ObjectId,
     /// The release that it is decided for; `None` if Helm did not make it.
     pub release: Option<&'a ReleaseId>,
-    pub standing: Standing,
+    pub standing: Intent,
     pub live: Option<&'a Live>,
     /// Its document in the release, which would bring it back if it is held and not there.
     pub stored: Option<&'a Object>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Intent {
     /// The chart renders it.
     Current,
     /// It will be deleted unless it is held.
@@ -41,7 +41,7 @@ pub enum Caution {
 }
 
 pub struct Scene<'a> {
-    pub rules: &'a Rules,
+    pub kinds: &'a Kinds,
     pub subjects: &'a [Subject<'a>],
     /// The holders in the render.
     pub rendered: &'a [&'a Object],
@@ -60,7 +60,7 @@ pub enum Verdict {
         by: Vec<Holder>,
     },
     /// Held, because the holders that were seen may not be all.
-    Unsure(Doubt),
+    Unsure(UnsureReason),
     Unused,
     /// Another release has taken it over.
     Foreign {
@@ -101,13 +101,13 @@ impl Holder {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Doubt {
+pub enum UnsureReason {
     HoldAll,
     NoMachineSet { deployment: ObjectId },
     ClustersUnseen,
 }
 
-impl fmt::Display for Doubt {
+impl fmt::Display for UnsureReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::HoldAll => f.write_str("--hold-all is set"),
@@ -126,16 +126,16 @@ pub fn decide(scene: &Scene) -> Vec<Verdict> {
         (owner != *subject.release?).then_some(owner)
     };
     let doubt = |subject: &Subject| match scene.caution {
-        Caution::HoldAll => Some(Doubt::HoldAll),
-        Caution::ClustersUnseen if scene.rules.role(&subject.id.kind) == Role::ClusterClass => {
-            Some(Doubt::ClustersUnseen)
+        Caution::HoldAll => Some(UnsureReason::HoldAll),
+        Caution::ClustersUnseen if scene.kinds.role(&subject.id.kind) == Role::ClusterClass => {
+            Some(UnsureReason::ClustersUnseen)
         }
         _ => doubts.get(subject.release?).cloned(),
     };
 
     // What is itself on the way out holds nothing, until something is found to hold it.
     let on_the_way_out: HashSet<_> = (scene.subjects.iter())
-        .filter(|s| s.standing == Standing::Leaving && scene.rules.role(&s.id.kind).is_passive())
+        .filter(|s| s.standing == Intent::Leaving && scene.kinds.role(&s.id.kind).is_passive())
         .filter(|s| foreign(s).is_none())
         .map(|subject| subject.id)
         .collect();
@@ -143,7 +143,7 @@ pub fn decide(scene: &Scene) -> Vec<Verdict> {
         holding.add(&live.references, || Holder::live(live));
     }
     for object in scene.rendered {
-        holding.add(&scene.rules.references(object), || Holder::written(object));
+        holding.add(&scene.kinds.references(object), || Holder::written(object));
     }
     let doubted = scene.subjects.iter().enumerate().filter(|(_, s)| doubt(s).is_some());
     holding.newly_held.extend(doubted.map(|(index, _)| index));
@@ -157,12 +157,12 @@ pub fn decide(scene: &Scene) -> Vec<Verdict> {
             holding.add(&live.references, || Holder::live(live));
         }
         if let Some(object) = subject.stored.filter(|_| foreign(subject).is_none()) {
-            holding.add(&scene.rules.references(object), || Holder::written(object));
+            holding.add(&scene.kinds.references(object), || Holder::written(object));
         }
     }
 
     let verdict = |(subject, by): (&Subject, BTreeMap<ObjectId, Holder>)| {
-        if subject.standing == Standing::Current {
+        if subject.standing == Intent::Current {
             Verdict::Current { by: by.into_values().collect() }
         } else if let Some(owner) = foreign(subject) {
             Verdict::Foreign { owner }
@@ -217,9 +217,9 @@ impl<'a> Holding<'a> {
 
 /// An unpaused MachineDeployment always has a MachineSet. Where one shows none, its controller is
 /// behind or a restore is under way, and other MachineSets may be missing from view as well.
-fn deployments_without_sets<'a>(scene: &Scene<'a>) -> HashMap<&'a ReleaseId, Doubt> {
+fn deployments_without_sets<'a>(scene: &Scene<'a>) -> HashMap<&'a ReleaseId, UnsureReason> {
     let with_role =
-        |role| scene.live.iter().filter(move |live| scene.rules.role(&live.id.kind) == role);
+        |role| scene.live.iter().filter(move |live| scene.kinds.role(&live.id.kind) == role);
     let with_sets: HashSet<_> = with_role(Role::MachineSet)
         .flat_map(|set| set.deployments().map(|name| (set.id.namespace.as_str(), name)))
         .collect();
@@ -229,6 +229,6 @@ fn deployments_without_sets<'a>(scene: &Scene<'a>) -> HashMap<&'a ReleaseId, Dou
         .collect();
     (scene.deployments.iter().rev())
         .filter(|(id, _)| without_sets.contains(id))
-        .map(|(id, release)| (*release, Doubt::NoMachineSet { deployment: (*id).clone() }))
+        .map(|(id, release)| (*release, UnsureReason::NoMachineSet { deployment: (*id).clone() }))
         .collect()
 }

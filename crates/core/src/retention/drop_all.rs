@@ -3,7 +3,7 @@
 use super::ReleaseId;
 use crate::manifest::GroupKind;
 use crate::problem::{Problem, count};
-use crate::refs::{Role, Rules};
+use crate::refs::{Kinds, Role};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Census {
@@ -13,10 +13,10 @@ pub struct Census {
 }
 
 impl Census {
-    pub fn of<'a>(rules: &Rules, kinds: impl Iterator<Item = &'a GroupKind>) -> Self {
+    pub fn of<'a>(kinds: &Kinds, counted: impl Iterator<Item = &'a GroupKind>) -> Self {
         let mut census = Self::default();
-        for kind in kinds {
-            match rules.role(kind) {
+        for kind in counted {
+            match kinds.role(kind) {
                 Role::Template => census.templates += 1,
                 Role::MachineDeployment => census.deployments += 1,
                 Role::MachinePool => census.machine_pools += 1,

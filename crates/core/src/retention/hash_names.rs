@@ -10,7 +10,7 @@ use super::{Live, Stored, StoredObjects};
 use crate::manifest::edit::Edit;
 use crate::manifest::{Entry, Object, ObjectId};
 use crate::problem::Problem;
-use crate::refs::{Reference, Role, Rules};
+use crate::refs::{Kinds, Reference, Role};
 
 /// Cluster API copies template names into label values, which hold 63 characters.
 const MAX_NAME: usize = 63;
@@ -22,8 +22,8 @@ pub struct Renames(BTreeMap<ObjectId, String>);
 
 impl Renames {
     /// `rendered` are the render's holders, templates among them.
-    pub fn plan(rendered: &[Entry], stored: &StoredObjects, rules: &Rules) -> Result<Self> {
-        let mut waiting = immutable(rendered, rules);
+    pub fn plan(rendered: &[Entry], stored: &StoredObjects, kinds: &Kinds) -> Result<Self> {
+        let mut waiting = immutable(rendered, kinds);
         let mut renames = Self::default();
         // A template is hashed after those that it references, since their names are in its spec.
         while !waiting.is_empty() {
@@ -36,7 +36,7 @@ impl Renames {
                     let ids = unnamed.get(&r.name).into_iter().flatten();
                     ids.into_iter().any(|id| r.names(id) && **id != object.id)
                 };
-                !rules.references(object).iter().any(waits)
+                !kinds.references(object).iter().any(waits)
             };
             let (ready, rest): (Vec<_>, Vec<_>) = waiting.iter().copied().partition(is_ready);
             if ready.is_empty() {
@@ -48,7 +48,7 @@ impl Renames {
                 return Err(Problem::refusal(what, "rename them in the chart").into());
             }
             for object in ready {
-                let spec = renames.rewritten(object, rules).shaping_spec();
+                let spec = renames.rewritten(object, kinds).shaping_spec();
                 if let Some(name) = choose_name(&object.id, &spec, stored) {
                     renames.0.insert(object.id.clone(), name);
                 }
@@ -69,22 +69,22 @@ impl Renames {
     }
 
     /// The names to change in `object`: its own, and those that it references.
-    pub fn edits(&self, object: &Object, rules: &Rules) -> Vec<Edit> {
+    pub fn edits(&self, object: &Object, kinds: &Kinds) -> Vec<Edit> {
         let own = self.0.get(&object.id).map(|name| Edit::new("/metadata/name", name));
-        own.into_iter().chain(self.reference_edits(object, rules)).collect()
+        own.into_iter().chain(self.reference_edits(object, kinds)).collect()
     }
 
-    fn reference_edits(&self, object: &Object, rules: &Rules) -> Vec<Edit> {
+    fn reference_edits(&self, object: &Object, kinds: &Kinds) -> Vec<Edit> {
         let edit = |reference: Reference| {
             let (_, name) = self.0.iter().find(|(id, _)| reference.names(id))?;
             Some(Edit::new(&reference.pointer, name))
         };
-        rules.references(object).into_iter().filter_map(edit).collect()
+        kinds.references(object).into_iter().filter_map(edit).collect()
     }
 
-    fn rewritten(&self, object: &Object, rules: &Rules) -> Object {
+    fn rewritten(&self, object: &Object, kinds: &Kinds) -> Object {
         let mut rewritten = object.clone();
-        self.reference_edits(object, rules).iter().for_each(|edit| edit.apply(&mut rewritten.body));
+        self.reference_edits(object, kinds).iter().for_each(|edit| edit.apply(&mut rewritten.body));
         rewritten
     }
 
@@ -105,13 +105,13 @@ impl Renames {
         stored: &StoredObjects,
         live: impl Iterator<Item = &'a Live>,
         is_ours: impl Fn(&'a ObjectId) -> bool,
-        rules: &Rules,
+        kinds: &Kinds,
     ) -> Result<(), Problem> {
         let is_new = |new: &ObjectId| !stored.get(new).is_some_and(|stored| stored.tracked);
         let fresh: Vec<_> = self.iter().filter(|(_, new)| is_new(new)).collect();
         let mut lines = Vec::new();
         for pool in live {
-            let role = rules.role(&pool.id.kind);
+            let role = kinds.role(&pool.id.kind);
             for (old, _) in fresh.iter().filter(|_| role.is_pool() || role == Role::ClusterClass) {
                 if pool.references.iter().any(|reference| reference.names(old))
                     && !is_ours(&pool.id)
@@ -135,15 +135,15 @@ impl Renames {
 }
 
 /// Templates, and the bootstrap configs of MachinePools.
-fn immutable<'a>(rendered: &'a [Entry], rules: &Rules) -> Vec<&'a Object> {
+fn immutable<'a>(rendered: &'a [Entry], kinds: &Kinds) -> Vec<&'a Object> {
     let objects = || rendered.iter().filter(|entry| entry.is_charted()).map(|entry| &entry.object);
     let configs: Vec<_> = objects()
-        .filter(|object| rules.role(&object.id.kind) == Role::MachinePool)
-        .flat_map(|pool| rules.references(pool))
+        .filter(|object| kinds.role(&object.id.kind) == Role::MachinePool)
+        .flat_map(|pool| kinds.references(pool))
         .filter(|reference| reference.pointer.ends_with("/bootstrap/configRef/name"))
         .collect();
     let is_config = |id| configs.iter().any(|reference| reference.names(id));
-    objects().filter(|object| rules.is_template(&object.id.kind) || is_config(&object.id)).collect()
+    objects().filter(|object| kinds.is_template(&object.id.kind) || is_config(&object.id)).collect()
 }
 
 /// `None` to keep the chart's name.

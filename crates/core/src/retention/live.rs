@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::ReleaseId;
 use crate::manifest::{GroupKind, ObjectId};
-use crate::refs::{Reference, Rules};
+use crate::refs::{Kinds, Reference};
 
 #[derive(Clone, Debug)]
 pub struct Live {
@@ -125,13 +125,13 @@ impl WireMetadata {
 }
 
 impl Live {
-    pub fn new(kind: &GroupKind, wire: WireObject, rules: &Rules) -> Self {
+    pub fn new(kind: &GroupKind, wire: WireObject, kinds: &Kinds) -> Self {
         let WireObject { metadata, spec } = wire;
         let edits = metadata.edits();
         let id =
             ObjectId { namespace: metadata.namespace, kind: kind.clone(), name: metadata.name };
         let annotations = metadata.annotations;
-        let mut references = rules.references_in(&id, &spec);
+        let mut references = kinds.references_in(&id, &spec);
         references.extend(Reference::cloned_from(&id.namespace, |key| annotations.get(key)));
         references.shrink_to_fit();
         Self {
@@ -178,9 +178,9 @@ impl Live {
     }
 
     /// Helm's annotations prove nothing here: a controller copied them, or a hook carries them.
-    pub fn is_derived(&self, rules: &Rules) -> bool {
+    pub fn is_derived(&self, kinds: &Kinds) -> bool {
         use crate::refs::Role::{Machine, MachineSet};
-        matches!(rules.role(&self.id.kind), Machine | MachineSet)
+        matches!(kinds.role(&self.id.kind), Machine | MachineSet)
             || self.is_clone()
             || self.is_topology_owned()
             || self.annotations.get("helm.sh/hook").is_some()

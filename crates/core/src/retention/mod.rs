@@ -10,7 +10,7 @@ pub mod rebuild;
 mod stored;
 
 pub use crate::release::{ReleaseId, check_namespace};
-pub use decide::{Caution, Holder, Scene, Standing, Subject, Verdict, decide};
+pub use decide::{Caution, Holder, Intent, Scene, Subject, Verdict, decide};
 pub use drop_all::{Census, check_drop_all};
 pub use live::{Edits, Live, LiveIndex, WireObject};
 pub use stored::{Nameable, Stored, StoredObjects};

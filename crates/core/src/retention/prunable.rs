@@ -19,7 +19,7 @@ pub struct Policy {
 
 /// What is known of the release that an object's annotations name.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Custody {
+pub enum Ownership {
     /// Its record was read, and no operation is under way.
     Settled,
     Busy(ReleaseId),
@@ -33,7 +33,7 @@ pub enum Custody {
 
 /// A reason to leave an object that nothing references.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Bar {
+pub enum KeepReason {
     Busy(ReleaseId),
     NoRecord(ReleaseId),
     Elsewhere(ReleaseId),
@@ -47,24 +47,26 @@ pub enum Bar {
 
 impl Policy {
     /// Every reason to leave `live`; none if it may go.
-    pub fn bars(&self, live: &Live, custody: &Custody, now: Timestamp) -> Vec<Bar> {
-        let of_custody = match custody.clone() {
-            Custody::Settled | Custody::Requested => None,
-            Custody::Busy(release) => Some(Bar::Busy(release)),
-            Custody::NoRecord(release) => Some(Bar::NoRecord(release)),
-            Custody::Elsewhere(release) => Some(Bar::Elsewhere(release)),
-            Custody::Unclaimed => Some(Bar::Unclaimed { kind: live.id.kind.kind.clone() }),
+    pub fn bars(&self, live: &Live, ownership: &Ownership, now: Timestamp) -> Vec<KeepReason> {
+        let of_ownership = match ownership.clone() {
+            Ownership::Settled | Ownership::Requested => None,
+            Ownership::Busy(release) => Some(KeepReason::Busy(release)),
+            Ownership::NoRecord(release) => Some(KeepReason::NoRecord(release)),
+            Ownership::Elsewhere(release) => Some(KeepReason::Elsewhere(release)),
+            Ownership::Unclaimed => Some(KeepReason::Unclaimed { kind: live.id.kind.kind.clone() }),
         };
-        let controlled = (live.controller().filter(|owner| !self.names_owner(&owner.kind)))
-            .map(|owner| Bar::Controlled { kind: owner.kind.clone(), name: owner.name.clone() });
+        let controlled =
+            (live.controller().filter(|owner| !self.names_owner(&owner.kind))).map(|owner| {
+                KeepReason::Controlled { kind: owner.kind.clone(), name: owner.name.clone() }
+            });
         let young = !self.min_age.is_zero() && live.age(now).is_none_or(|age| age < self.min_age);
         [
-            of_custody,
-            live.is_topology_owned().then_some(Bar::TopologyOwned),
-            live.terminating.then_some(Bar::Terminating),
-            (live.is_kept() && !self.include_kept).then_some(Bar::Kept),
+            of_ownership,
+            live.is_topology_owned().then_some(KeepReason::TopologyOwned),
+            live.terminating.then_some(KeepReason::Terminating),
+            (live.is_kept() && !self.include_kept).then_some(KeepReason::Kept),
             controlled,
-            young.then_some(Bar::Young { min_age: self.min_age }),
+            young.then_some(KeepReason::Young { min_age: self.min_age }),
         ]
         .into_iter()
         .flatten()
@@ -82,7 +84,7 @@ impl Live {
     }
 }
 
-impl fmt::Display for Bar {
+impl fmt::Display for KeepReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Busy(release) => write!(f, "release {release} has an operation under way"),

@@ -5,33 +5,33 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 
 use crate::manifest::{Entry, GroupKind, Manifest, Object, ObjectId};
-use crate::refs::{CORE_GROUP, KindPattern, Role, Rules};
+use crate::refs::{CORE_GROUP, KindPattern, Kinds, Role};
 
 /// The kinds that a holder can name.
 pub struct Nameable<'a> {
-    rules: &'a Rules,
+    kinds: &'a Kinds,
     named: HashSet<KindPattern>,
 }
 
 impl<'a> Nameable<'a> {
     /// Beside the usual kinds, whatever the release's own `holders` name.
-    pub fn new<'o>(rules: &'a Rules, holders: impl Iterator<Item = &'o Object>) -> Self {
-        let references = holders.flat_map(|holder| rules.references(holder));
-        let configured = rules.paths.iter().map(|rule| rule.kind.clone());
+    pub fn new<'o>(kinds: &'a Kinds, holders: impl Iterator<Item = &'o Object>) -> Self {
+        let references = holders.flat_map(|holder| kinds.references(holder));
+        let configured = kinds.paths.iter().map(|rule| rule.kind.clone());
         Self {
-            rules,
+            kinds,
             named: references.map(|reference| reference.kind).chain(configured).collect(),
         }
     }
 
     pub fn contains(&self, kind: &GroupKind) -> bool {
-        match self.rules.role(kind) {
+        match self.kinds.role(kind) {
             Role::Template | Role::ClusterClass => true,
             _ if self.named.iter().any(|pattern| pattern.matches(kind)) => true,
             // Pools, health checks and Clusters point at other objects, and none points at them.
             _ if kind.group == CORE_GROUP => false,
             _ => {
-                Rules::is_capi_group(&kind.group)
+                Kinds::is_capi_group(&kind.group)
                     || kind.is("", "Secret")
                     || kind.is("", "ConfigMap")
             }
@@ -53,14 +53,14 @@ pub struct StoredObjects(BTreeMap<ObjectId, Stored>);
 
 impl StoredObjects {
     /// Helm compares with the first of `manifests`.
-    pub fn read(manifests: &[Manifest], rules: &Rules) -> Result<Self> {
+    pub fn read(manifests: &[Manifest], kinds: &Kinds) -> Result<Self> {
         let mut stored = Self::default();
         for (index, manifest) in manifests.iter().enumerate() {
-            stored.add(manifest.entries(|kind| rules.is_holder(kind))?, index == 0);
+            stored.add(manifest.entries(|kind| kinds.is_holder(kind))?, index == 0);
         }
-        let nameable = Nameable::new(rules, stored.objects());
+        let nameable = Nameable::new(kinds, stored.objects());
         for (index, manifest) in manifests.iter().enumerate() {
-            let others = manifest.headers(|kind| !rules.is_holder(kind) && nameable.contains(kind));
+            let others = manifest.headers(|kind| !kinds.is_holder(kind) && nameable.contains(kind));
             stored.add(others?, index == 0);
         }
         Ok(stored)

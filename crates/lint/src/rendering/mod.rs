@@ -14,7 +14,7 @@ use super::secrets::Secrets;
 use super::shell::{Effects, Spot, Text, Unread};
 use super::wildcard;
 use holdfast_core::manifest::{Document, Entry, GroupKind, Manifest, Object, Source};
-use holdfast_core::refs::{Reference, Role, Rules};
+use holdfast_core::refs::{Kinds, Reference, Role};
 
 pub struct Rendering {
     pub source: Source,
@@ -110,7 +110,7 @@ impl Item {
 
 impl Rendering {
     /// Objects that name no namespace are in `namespace`.
-    pub fn read(source: Source, namespace: &str, rules: &Rules) -> Self {
+    pub fn read(source: Source, namespace: &str, rules: &Kinds) -> Self {
         let wanted = |kind: &GroupKind| {
             rules.is_holder(kind) || pod::is_workload(kind) || pod::is_data(kind)
         };
@@ -157,7 +157,7 @@ impl Rendering {
         rendering
     }
 
-    fn add(&mut self, object: &Object, rules: &Rules, maker: impl FnOnce() -> Maker) {
+    fn add(&mut self, object: &Object, rules: &Kinds, maker: impl FnOnce() -> Maker) {
         let kind = &object.id.kind;
         if rules.is_holder(kind)
             || !wildcard::is_known(&kind.kind)
@@ -186,7 +186,7 @@ impl Rendering {
         workload: &Entry,
         container: Container,
         effects: Effects,
-        rules: &Rules,
+        rules: &Kinds,
     ) {
         let unread = effects
             .unread

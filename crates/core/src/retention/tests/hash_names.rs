@@ -9,12 +9,12 @@ fn template(name: &str, spec: &str) -> String {
 }
 
 fn renamed(deployed: &str, render: &str) -> anyhow::Result<String> {
-    let (rules, render) = (Rules::default(), Source::new("render", render));
+    let (kinds, render) = (Kinds::default(), Source::new("render", render));
     let stored =
-        StoredObjects::read(&[Manifest::read(&Source::new("record", deployed), "ns")?], &rules)?;
-    let entries = Manifest::read(&render, "ns")?.entries(|kind| rules.is_holder(kind))?;
-    let renames = Renames::plan(&entries, &stored, &rules)?;
-    let edits = entries.iter().map(|entry| (entry, renames.edits(&entry.object, &rules)));
+        StoredObjects::read(&[Manifest::read(&Source::new("record", deployed), "ns")?], &kinds)?;
+    let entries = Manifest::read(&render, "ns")?.entries(|kind| kinds.is_holder(kind))?;
+    let renames = Renames::plan(&entries, &stored, &kinds)?;
+    let edits = entries.iter().map(|entry| (entry, renames.edits(&entry.object, &kinds)));
     Ok(edit::apply(&render, edits)?.text().to_owned())
 }
 

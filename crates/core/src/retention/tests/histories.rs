@@ -94,14 +94,14 @@ impl World {
                 Subject {
                     id: &old.id,
                     release: Some(&id),
-                    standing: Standing::Leaving,
+                    standing: Intent::Leaving,
                     live,
                     stored: Some(old),
                 }
             })
             .collect();
         let verdicts = decide(&Scene {
-            rules: &Rules::default(),
+            kinds: &Kinds::default(),
             subjects: &subjects,
             rendered: &next.iter().collect::<Vec<_>>(),
             live: &lives.iter().collect::<Vec<_>>(),

@@ -6,10 +6,10 @@ mod histories;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::decide::Doubt;
+use super::decide::UnsureReason;
 use super::*;
 use crate::manifest::Object;
-use crate::refs::Rules;
+use crate::refs::Kinds;
 
 const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io/v1";
 
@@ -36,7 +36,7 @@ fn naming(kind: &str, name: &str, targets: &[&Object]) -> Object {
 
 fn live(object: &Object) -> Live {
     let wire = WireObject::deserialize(&object.body).unwrap().in_namespace(&object.id.namespace);
-    Live::new(&object.id.kind, wire, &Rules::default())
+    Live::new(&object.id.kind, wire, &Kinds::default())
 }
 
 /// The verdicts on `leaving`, objects of release "pool", in a cluster that also has `others`.
@@ -46,13 +46,13 @@ fn verdicts(leaving: &[&Object], others: &[&Object], caution: Caution) -> Vec<Ve
     let subjects = lives[..leaving.len()].iter().map(|live| Subject {
         id: &live.id,
         release: Some(&pool),
-        standing: Standing::Leaving,
+        standing: Intent::Leaving,
         live: Some(live),
         stored: None,
     });
     let deployments = others.iter().filter(|other| other.id.kind.kind == "MachineDeployment");
     decide(&Scene {
-        rules: &Rules::default(),
+        kinds: &Kinds::default(),
         subjects: &subjects.collect::<Vec<_>>(),
         rendered: &[],
         live: &lives.iter().collect::<Vec<_>>(),
@@ -119,7 +119,7 @@ fn infrastructure_that_is_being_deleted_still_needs_its_credentials() {
 fn doubt_holds_and_says_why() {
     let (template, deployment) =
         (object("ATemplate", "a", json!({})), object("MachineDeployment", "md", json!({})));
-    let doubt = Doubt::NoMachineSet { deployment: deployment.id.clone() };
+    let doubt = UnsureReason::NoMachineSet { deployment: deployment.id.clone() };
     assert_eq!(verdicts(&[&template], &[&deployment], Caution::None), [Verdict::Unsure(doubt)]);
 
     let class = naming("ClusterClass", "class", &[&template]);

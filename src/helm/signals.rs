@@ -12,7 +12,7 @@ use signal_hook::consts::SIGTERM;
 use holdfast_core::problem::Exit;
 
 /// While it exists, a signal does not end holdfast, which may have something to put back first.
-pub struct Relay(Arc<Mutex<State>>);
+pub struct SignalForwarder(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
@@ -21,7 +21,7 @@ struct State {
     unanswered: Option<i32>,
 }
 
-impl Relay {
+impl SignalForwarder {
     pub fn start() -> Result<Self> {
         let mut signals = ending_signals()?;
         let state = Arc::new(Mutex::new(State::default()));
