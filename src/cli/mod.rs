@@ -1,12 +1,9 @@
 //! Arguments and exit codes, one file a command.
 
-mod completion;
-mod explain;
-mod lint;
 mod post_render;
 mod prune;
 mod restore;
-mod shared;
+pub mod shared;
 mod status;
 mod wrappers;
 
@@ -17,6 +14,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::commands::{completion, explain, lint};
 use crate::report;
 use holdfast_core::problem::{Exit, Problem};
 
@@ -94,7 +92,7 @@ pub fn run() -> ExitCode {
     })
 }
 
-fn command() -> clap::Command {
+pub fn command() -> clap::Command {
     Cli::command().mut_subcommand("post-render", post_render::with_variables)
 }
 

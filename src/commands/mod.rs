@@ -1,10 +1,13 @@
 //! What each command does: read, decide, write.
 
 mod caller;
+pub mod completion;
 pub mod diff;
+pub mod explain;
 pub mod handoff;
 mod held;
 mod holders;
+pub mod lint;
 mod plan;
 pub mod post_render;
 pub mod prune;

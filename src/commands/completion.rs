@@ -15,7 +15,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut super::command(), "helm-holdfast", &mut script);
+    clap_complete::generate(args.shell, &mut crate::cli::command(), "helm-holdfast", &mut script);
     report::print(&String::from_utf8_lossy(&script))?;
     Ok(Exit::Fine)
 }
