@@ -125,7 +125,13 @@ impl Transport {
             .method(&call.method)
             .uri(&call.path)
             .header(header::ACCEPT, call.accept)
-            .header(header::CONTENT_TYPE, "application/json")
+            .header(
+                header::CONTENT_TYPE,
+                match call.method {
+                    Method::PATCH => "application/merge-patch+json",
+                    _ => "application/json",
+                },
+            )
             .header(header::USER_AGENT, concat!("helm-holdfast/", env!("CARGO_PKG_VERSION")))
             .body(call.body.clone().into())
             .map_err(|error| Failure::Broken(error.to_string()))?;
