@@ -16,6 +16,7 @@ mod prune_races;
 mod refusals;
 mod requests;
 mod rollback;
+mod scalars;
 mod status;
 mod walk;
 mod wrapper;

@@ -6,7 +6,7 @@ mod reference;
 
 pub use kinds::{CORE_GROUP, KindPattern, Kinds, Role};
 pub use path::PathRule;
-pub use reference::Reference;
+pub use reference::{Origin, Reference};
 
 #[cfg(test)]
 mod tests;

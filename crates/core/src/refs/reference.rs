@@ -16,11 +16,27 @@ pub struct Reference {
     pub kind: KindPattern,
     pub namespace: String,
     pub name: String,
-    /// Where the name stands in the holder, as a JSON pointer. Empty for a clone's annotations.
-    pub pointer: String,
+    pub origin: Origin,
+}
+
+/// Where a holder gives the name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// At this JSON pointer.
+    Field(String),
+    /// In a clone's annotations.
+    ClonedFrom,
 }
 
 impl Reference {
+    /// The name's place in the holder, as a JSON pointer.
+    pub fn pointer(&self) -> &str {
+        match &self.origin {
+            Origin::Field(pointer) => pointer,
+            Origin::ClonedFrom => "/metadata/annotations/cluster.x-k8s.io~1cloned-from-name",
+        }
+    }
+
     pub fn names(&self, id: &ObjectId) -> bool {
         self.name == id.name && self.namespace == id.namespace && self.kind.matches(&id.kind)
     }
@@ -44,7 +60,7 @@ impl Reference {
             name: annotation(CLONED_FROM_NAME)?.to_owned(),
             kind: annotation(CLONED_FROM_KIND)?.to_owned().try_into().ok()?,
             namespace: namespace.to_owned(),
-            pointer: String::new(),
+            origin: Origin::ClonedFrom,
         })
     }
 }
@@ -130,7 +146,7 @@ impl Search<'_> {
                 kind,
                 namespace: text(namespace).unwrap_or(&self.holder.namespace).to_owned(),
                 name: name.to_owned(),
-                pointer: self.pointer.clone(),
+                origin: Origin::Field(self.pointer.clone()),
             });
         }
     }

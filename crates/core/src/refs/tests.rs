@@ -6,7 +6,7 @@ fn named_with(kinds: &Kinds, kind: &str, spec: &str) -> Vec<String> {
     let text = format!("{{apiVersion: {group}/v1, kind: {kind}, spec: {spec}}}");
     let object = Object::new(yaml::parse(&text).unwrap(), "ns").unwrap();
     let describe = |r: Reference| {
-        assert_eq!(object.body.pointer(&r.pointer).unwrap(), r.name.as_str());
+        assert_eq!(object.body.pointer(r.pointer()).unwrap(), r.name.as_str());
         format!("{} {}/{}", r.kind, r.namespace, r.name)
     };
     kinds.references(&object).into_iter().map(describe).collect()

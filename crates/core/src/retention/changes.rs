@@ -115,7 +115,7 @@ fn differing(object: &Object, before: Value, after: Value) -> Option<Change> {
 fn switches(before: &Object, after: &Object, kinds: &Kinds) -> Vec<(Reference, Reference)> {
     let under = |pool, keys: &[&str]| {
         let is_under =
-            |r: &Reference| keys.iter().any(|key| r.pointer.ends_with(&format!("/{key}/name")));
+            |r: &Reference| keys.iter().any(|key| r.pointer().ends_with(&format!("/{key}/name")));
         kinds.references(pool).into_iter().find(is_under)
     };
     [&["infrastructureRef", "infrastructureTemplate"][..], &["configRef"]]

@@ -77,7 +77,7 @@ impl Renames {
     fn reference_edits(&self, object: &Object, kinds: &Kinds) -> Vec<Edit> {
         let edit = |reference: Reference| {
             let (_, name) = self.0.iter().find(|(id, _)| reference.names(id))?;
-            Some(Edit::new(&reference.pointer, name))
+            Some(Edit::new(reference.pointer(), name))
         };
         kinds.references(object).into_iter().filter_map(edit).collect()
     }
@@ -140,7 +140,7 @@ fn immutable<'a>(rendered: &'a [Entry], kinds: &Kinds) -> Vec<&'a Object> {
     let configs: Vec<_> = objects()
         .filter(|object| kinds.role(&object.id.kind) == Role::MachinePool)
         .flat_map(|pool| kinds.references(pool))
-        .filter(|reference| reference.pointer.ends_with("/bootstrap/configRef/name"))
+        .filter(|reference| reference.pointer().ends_with("/bootstrap/configRef/name"))
         .collect();
     let is_config = |id| configs.iter().any(|reference| reference.names(id));
     objects().filter(|object| kinds.is_template(&object.id.kind) || is_config(&object.id)).collect()

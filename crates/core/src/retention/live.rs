@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::ReleaseId;
 use crate::manifest::{GroupKind, ObjectId};
-use crate::refs::{Kinds, Reference};
+use crate::refs::{Kinds, Origin, Reference};
 
 #[derive(Clone, Debug)]
 pub struct Live {
@@ -170,7 +170,7 @@ impl Live {
     }
 
     pub fn is_clone(&self) -> bool {
-        self.references.iter().any(|reference| reference.pointer.is_empty())
+        self.references.iter().any(|reference| reference.origin == Origin::ClonedFrom)
     }
 
     pub fn is_topology_owned(&self) -> bool {

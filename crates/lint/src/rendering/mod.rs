@@ -262,7 +262,7 @@ impl Rendering {
     pub fn immutables(&self) -> impl Iterator<Item = &Item> {
         self.items.iter().filter(|item| {
             let is_config = |reference: &Reference| {
-                reference.pointer.contains("/bootstrap/") && item.may_be(reference)
+                reference.pointer().contains("/bootstrap/") && item.may_be(reference)
             };
             let is_pools = || {
                 self.with_role(|role| role == Role::MachinePool)

@@ -81,7 +81,7 @@ fn finding(evidence: &Evidence, case: &Case, holder: &Item, reference: &Referenc
             "make the {kind} under the same conditions as its holder, in a loop over the same collection"
         )
     };
-    let at = holder.position(&reference.pointer);
+    let at = holder.position(reference.pointer());
     evidence
         .finding(RuleId::DanglingTemplateRef, case, &at, message, wildcard::shown(&help))
         .warning_if(!is_defined || is_in_doubt)
