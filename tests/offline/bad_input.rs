@@ -39,6 +39,16 @@ fn unreadable_document_is_named_with_its_line() {
 }
 
 #[test]
+fn file_that_is_not_in_its_encoding_is_named_with_its_line() {
+    let render = example("render.yaml");
+    capped(file(b"a: 1\rb: \xff").path(), &render).stops(2, "line 2: these bytes are not UTF-8");
+    capped(file(b"\xff\xfea\0\n\0b").path(), &render)
+        .stops(2, "line 2: these bytes are not UTF-16LE");
+    let unmarked: Vec<_> = example("live.yaml").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    capped(file(unmarked).path(), &render).stops(2, "document 1, line 1");
+}
+
+#[test]
 fn alias_bombs_and_deep_nesting_are_refused() {
     let levels = |seed: &str, depth: usize| {
         let level =

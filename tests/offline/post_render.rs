@@ -61,6 +61,7 @@ fn snapshots_read_the_same_in_every_form() {
         format!("{list:#}"),
         items().collect::<Vec<_>>().join("\n"),
         items().map(|item| format!("{item}\n...\n")).collect(),
+        items().map(|item| format!("---\r{item}\r")).collect(),
     ];
     forms.extend(others.map(String::into_bytes));
     for form in forms {

@@ -20,30 +20,21 @@ pub fn stdin_as_file() -> Result<Source> {
     decode("stdin", read_bounded("stdin", io::stdin().lock())?)
 }
 
-/// A file in UTF-8 or UTF-16 (which a PowerShell redirect writes), without its byte order mark.
+/// A file in UTF-8, or in UTF-16 with a byte order mark, as a PowerShell redirect writes it.
 pub fn file(path: &Path) -> Result<Source> {
     let name = path.display().to_string();
     let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
     decode(&name, read_bounded(&name, file)?)
 }
 
-/// A file's bytes as text; see [`file`]. Lines that all end in a lone CR get LF.
-pub fn decode(name: &str, mut bytes: Vec<u8>) -> Result<Source> {
-    match bytes.as_slice() {
-        [0xFF, 0xFE, rest @ ..] => utf16(name, rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(name, rest, u16::from_be_bytes),
-        [1..=0x7F, 0, ..] => utf16(name, &bytes, u16::from_le_bytes),
-        [0, 1..=0x7F, ..] => utf16(name, &bytes, u16::from_be_bytes),
-        _ => {
-            if bytes.starts_with("\u{feff}".as_bytes()) {
-                bytes.drain(..3);
-            }
-            if !bytes.contains(&b'\n') {
-                bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
-            }
-            utf8(name, bytes)
-        }
+/// A file's bytes as text; see [`file`].
+pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Source> {
+    let (text, encoding, is_broken) = encoding_rs::UTF_8.decode(&bytes);
+    if is_broken {
+        let valid = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        return Err(not_encoded(name, valid.as_bytes(), encoding.name()));
     }
+    Ok(Source::new(name, text))
 }
 
 fn read_bounded(name: &str, reader: impl Read) -> Result<Vec<u8>> {
@@ -60,20 +51,13 @@ fn read_bounded(name: &str, reader: impl Read) -> Result<Vec<u8>> {
 fn utf8(name: &str, bytes: Vec<u8>) -> Result<Source> {
     String::from_utf8(bytes).map(|text| Source::new(name, text)).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let help = "save it as UTF-8; binary data belongs in base64";
-        bad_bytes(name, valid, "these bytes are not UTF-8", help)
+        not_encoded(name, valid, "UTF-8")
     })
 }
 
-fn utf16(name: &str, bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Source> {
-    let (pairs, odd) = bytes.as_chunks::<2>();
-    let mut text = String::with_capacity(pairs.len());
-    let whole = char::decode_utf16(pairs.iter().copied().map(unit))
-        .try_for_each(|decoded| decoded.map(|c| text.push(c)));
-    if whole.is_err() || !odd.is_empty() {
-        return Err(bad_bytes(name, text.as_bytes(), "broken UTF-16", "save it as UTF-8"));
-    }
-    Ok(Source::new(name, text))
+fn not_encoded(name: &str, valid: &[u8], encoding: &str) -> anyhow::Error {
+    let help = "save it as UTF-8; binary data belongs in base64";
+    bad_bytes(name, valid, &format!("these bytes are not {encoding}"), help)
 }
 
 /// An error at the end of `before`.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::split::{self, Piece};
 use super::yaml::{self, Cause, Fault};
-use super::{Object, peek};
+use super::{Object, peek, reprint};
 use crate::problem::Problem;
 
 /// The comment that tells a held document from the chart's own. Releases store it, so it is fixed.
@@ -70,8 +70,18 @@ impl Document {
         self.piece.line
     }
 
-    pub(super) fn follows_end_marker(&self) -> bool {
-        self.piece.follows_end_marker
+    /// The stream that it is a part of.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub(super) fn is_seen_by_helm(&self) -> bool {
+        self.piece.is_seen_by_helm
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &str> {
+        let text = self.text();
+        split::lines(text.as_bytes()).map(|(at, line)| &text[at..at + line.len()])
     }
 
     /// The template file that Helm says it came from.
@@ -85,7 +95,7 @@ impl Document {
     }
 
     fn leading_comments(&self) -> impl Iterator<Item = &str> {
-        let lines = self.text().lines().map(str::trim);
+        let lines = self.lines().map(str::trim);
         lines.take_while(|line| line.is_empty() || line.starts_with('#'))
     }
 
@@ -93,7 +103,7 @@ impl Document {
     pub fn problem(&self, line: usize, what: &str, help: impl Into<String>) -> Problem {
         let (name, number) = (self.source.name(), self.piece.number);
         let file = self.template_file().map(|file| format!(" ({file})")).unwrap_or_default();
-        let line = self.line() + line.min(self.text().lines().count()).saturating_sub(1);
+        let line = self.line() + line.min(self.lines().count()).saturating_sub(1);
         Problem::failure(format!("{name}, document {number}{file}, line {line}: {what}"), help)
     }
 
@@ -102,7 +112,7 @@ impl Document {
     }
 
     pub(super) fn check_limits(&self) -> Result<()> {
-        match yaml::parse::<Value>(self.text()) {
+        match yaml::read(self.text()) {
             Err(fault) if fault.cause == Cause::PastLimit => Err(self.unreadable(&fault).into()),
             _ => Ok(()),
         }
@@ -116,7 +126,7 @@ impl Document {
                 return Ok(values);
             }
         }
-        Ok(vec![yaml::parse(self.text()).map_err(|fault| self.unreadable(&fault))?])
+        Ok(vec![yaml::read(self.text()).map_err(|fault| self.unreadable(&fault))?])
     }
 
     /// Its objects, with lists opened. Those that name no namespace are in `namespace`.
@@ -135,7 +145,7 @@ impl Document {
     }
 
     pub(super) fn headers(&self, namespace: &str) -> Result<Vec<Entry>> {
-        let header = peek::header(self.text()).and_then(|text| yaml::parse(&text).ok());
+        let header = peek::header(self.text()).and_then(|text| yaml::read(&text).ok());
         match header.and_then(|body| Object::new(body, namespace)) {
             Some(object) => Ok(vec![self.entry(object, Some(String::new()))]),
             None => self.entries(namespace),
@@ -207,14 +217,15 @@ impl Entry {
         Ok(Object { id: self.object.id.clone(), body })
     }
 
-    /// The object as its document wrote it, marked as held and ready to append to a stream.
+    /// The object as its document wrote it, marked as held and ready to append to a stream. It is
+    /// written anew where Helm 4 would change a value of that document.
     pub fn held_text(&self) -> Result<String> {
-        if !self.is_alone() {
-            return self.object.held_text();
+        if !self.is_alone() || reprint::may_change(self.document.text()) {
+            return self.whole()?.held_text();
         }
         // Helm 4 adds a `# Source:` line each time round; dropping them keeps the bytes stable.
         let leading = self.document.leading_comments().count();
-        let lines = self.document.text().split_inclusive('\n').enumerate();
+        let lines = self.document.lines().enumerate();
         let text: String = lines
             .filter(|(index, line)| {
                 let line = line.trim();

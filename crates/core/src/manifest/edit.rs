@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use anyhow::Result;
 use serde_json::Value;
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+use serde_saphyr::granit_parser::{Event, ScalarStyle};
 
-use super::{Document, Entry, Source, yaml};
+use super::yaml::{self, quoted};
+use super::{Document, Entry, Source};
 use crate::problem::Problem;
 
 /// A new value for the string at a JSON pointer.
@@ -47,7 +48,7 @@ pub fn apply<'a>(
         edits.iter().for_each(|edit| edit.apply(&mut expected));
         // Anchors and merge keys can tie places together, so the result is read back to be sure.
         let edited = edit_text(document.text(), &edits)
-            .filter(|text| yaml::parse::<Value>(text).is_ok_and(|value| value == expected))
+            .filter(|text| yaml::read(text).is_ok_and(|value| value == expected))
             .ok_or_else(|| cannot_edit(document))?;
         changes.push((document.range(), edited));
     }
@@ -70,6 +71,26 @@ fn cannot_edit(document: &Document) -> Problem {
     document.problem(1, "a name here cannot be changed without changing something else", help)
 }
 
+/// The places, as JSON pointers, at which the entry has a folded scalar (`>`).
+pub fn folded_scalars(entry: &Entry) -> Vec<String> {
+    let text = entry.document.text();
+    let Some(base) = entry.pointer.as_ref().filter(|_| text.contains('>')) else {
+        return Vec::new();
+    };
+    leaves(text)
+        .filter(|leaf| matches!(leaf.event.scalar(), Some((_, ScalarStyle::Folded { .. }))))
+        .filter_map(|leaf| Some(leaf.pointer?.strip_prefix(base)?.to_owned()))
+        .collect()
+}
+
+/// A scalar or an alias.
+struct Leaf<'a> {
+    event: Event<'a>,
+    /// `None` for a key.
+    pointer: Option<String>,
+    range: Range<usize>,
+}
+
 enum Open {
     Sequence {
         index: usize,
@@ -80,58 +101,34 @@ enum Open {
     },
 }
 
-fn edit_text(text: &str, edits: &[Edit]) -> Option<String> {
+fn leaves(text: &str) -> impl Iterator<Item = Leaf<'_>> {
     let mut open: Vec<Open> = Vec::new();
-    let mut changes = Vec::new();
-    let mut changed_anchors = HashMap::new();
-    for event in Parser::new_from_str(text) {
-        let (event, span) = event.ok()?;
-        let pointer: Option<String> = open.iter().map(segment).collect();
-        let new = edits.iter().find(|edit| Some(&edit.pointer) == pointer.as_ref());
-        let mut key = String::new();
+    yaml::events(text).map_while(Result::ok).filter_map(move |(event, span)| {
         match event {
-            Event::SequenceStart { .. } => {
-                open.push(Open::Sequence { index: 0 });
-                continue;
+            Event::SequenceStart { .. } => open.push(Open::Sequence { index: 0 }),
+            Event::MappingStart { .. } => open.push(Open::Mapping { key: None }),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                open.pop();
+                step(&mut open, "");
             }
-            Event::MappingStart { .. } => {
-                open.push(Open::Mapping { key: None });
-                continue;
+            Event::Scalar { .. } | Event::Alias { .. } => {
+                let pointer = open.iter().map(segment).collect();
+                step(&mut open, event.scalar().map_or("", |(text, _)| text));
+                return Some(Leaf { event, pointer, range: span.byte_range()? });
             }
-            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => drop(open.pop()),
-            Event::Scalar { value, style, anchor_id, .. } => {
-                if let Some(new) = new {
-                    let range = span.byte_range()?;
-                    let written = text.get(range.clone())?;
-                    let replacement = match style {
-                        ScalarStyle::Plain { .. } => plain_or_quoted(&new.text),
-                        _ if written.contains(&*value) => written.replacen(&*value, &new.text, 1),
-                        _ => quoted(&new.text),
-                    };
-                    changes.push((range, replacement));
-                    changed_anchors.insert(anchor_id, (value.to_string(), &new.text));
-                }
-                key = value.into_owned();
-            }
-            Event::Alias { anchor_id, .. } => {
-                let wanted = match (new, changed_anchors.get(&anchor_id)) {
-                    (Some(new), Some((_, now))) if new.text == **now => None,
-                    (Some(new), _) => Some(&new.text),
-                    (None, anchor) => anchor.map(|(before, _)| before),
-                };
-                if let Some(wanted) = wanted {
-                    changes.push((span.byte_range()?, quoted(wanted)));
-                }
-            }
-            _ => continue,
+            _ => {}
         }
-        match open.last_mut() {
-            Some(Open::Sequence { index }) => *index += 1,
-            Some(Open::Mapping { key: slot }) => *slot = slot.is_none().then_some(key),
-            None => {}
-        }
+        None
+    })
+}
+
+/// Moves past a node, whose `text` counts if it is a key.
+fn step(open: &mut [Open], text: &str) {
+    match open.last_mut() {
+        Some(Open::Sequence { index }) => *index += 1,
+        Some(Open::Mapping { key }) => *key = key.is_none().then(|| text.to_owned()),
+        None => {}
     }
-    Some(splice(text, changes))
 }
 
 fn segment(open: &Open) -> Option<String> {
@@ -141,11 +138,47 @@ fn segment(open: &Open) -> Option<String> {
     }
 }
 
-fn plain_or_quoted(text: &str) -> String {
-    let is_plain = yaml::parse::<Value>(text).is_ok_and(|value| value == text);
-    if is_plain { text.to_owned() } else { quoted(text) }
+fn edit_text(text: &str, edits: &[Edit]) -> Option<String> {
+    let mut changes = Vec::new();
+    let mut changed_anchors = HashMap::new();
+    let mut previous_end = 0;
+    for Leaf { event, pointer, range } in leaves(text) {
+        let new = edits.iter().find(|edit| Some(&edit.pointer) == pointer.as_ref());
+        let gap = std::mem::replace(&mut previous_end, range.end)..range.start;
+        match (event, new) {
+            (Event::Scalar { value, style, anchor_id, .. }, Some(new)) => {
+                let written = text.get(range.clone())?;
+                changes.push(match style {
+                    ScalarStyle::Plain { .. } => (range, yaml::string(&new.text)),
+                    ScalarStyle::Folded { .. } => {
+                        let end = range.start + written.trim_end().len();
+                        (gap.start + fold_mark(text.get(gap)?)?..end, quoted(&new.text))
+                    }
+                    _ if written.contains(&*value) => {
+                        (range, written.replacen(&*value, &new.text, 1))
+                    }
+                    _ => (range, quoted(&new.text)),
+                });
+                changed_anchors.insert(anchor_id, (value.to_string(), &new.text));
+            }
+            (Event::Alias { anchor_id, .. }, new) => {
+                let wanted = match (new, changed_anchors.get(&anchor_id)) {
+                    (Some(new), Some((_, now))) if new.text == **now => None,
+                    (Some(new), _) => Some(&new.text),
+                    (None, anchor) => anchor.map(|(before, _)| before),
+                };
+                changes.extend(wanted.map(|wanted| (range, quoted(wanted))));
+            }
+            _ => {}
+        }
+    }
+    Some(splice(text, changes))
 }
 
-fn quoted(text: &str) -> String {
-    Value::from(text).to_string()
+/// Where the `>` is in what stands between a folded scalar's text and the scalar before it.
+fn fold_mark(gap: &str) -> Option<usize> {
+    super::split::lines(gap.as_bytes()).find_map(|(at, line)| {
+        let first = line.iter().position(|byte| b">#".contains(byte))?;
+        (line[first] == b'>').then_some(at + first)
+    })
 }

@@ -5,13 +5,12 @@ mod document;
 pub mod edit;
 mod object;
 mod peek;
+pub mod reprint;
 mod split;
 pub mod yaml;
 
-use std::panic::resume_unwind;
-use std::thread;
-
 use anyhow::Result;
+use rayon::prelude::*;
 
 pub use document::{Document, Entry, Source};
 pub use object::{GroupKind, Object, ObjectId};
@@ -38,8 +37,7 @@ impl Manifest {
     /// Objects that name no namespace are in `namespace`.
     pub fn read(source: &Source, namespace: &str) -> Result<Self> {
         let mut documents = Vec::new();
-        // Helm cuts a stream at `---` alone, and reads the first document of each piece.
-        for document in source.documents().filter(|document| !document.follows_end_marker()) {
+        for document in source.documents().filter(Document::is_seen_by_helm) {
             let contents = match peek::kind(document.text()) {
                 Some(kind) => {
                     if peek::may_pass_limits(document.text()) {
@@ -78,22 +76,15 @@ impl Manifest {
                 }
             }
         }
-        let parse_all = |documents: &[&Document]| -> Result<Vec<_>> {
-            documents.iter().map(|document| parse(document, &self.namespace)).collect()
+        let parse = |document: &&Document| parse(document, &self.namespace);
+        // Nothing can be asked of the cluster until a long manifest is parsed, so threads share it.
+        let parsed: Vec<_> = match unread.len() < 2 * SHARED_FROM {
+            true => unread.iter().map(parse).collect(),
+            false => unread.par_iter().with_min_len(SHARED_FROM).map(parse).collect(),
         };
-        // Nothing can be asked of the cluster until a long manifest is parsed, so two threads share it.
-        let parsed = match unread.split_at(unread.len() / 2) {
-            (first, second) if first.len() >= SHARED_FROM => thread::scope(|scope| {
-                let second = thread::Builder::new()
-                    .stack_size(8 << 20)
-                    .spawn_scoped(scope, || parse_all(second))?;
-                let mut all = parse_all(first)?;
-                all.extend(second.join().unwrap_or_else(|panic| resume_unwind(panic))?);
-                anyhow::Ok(all)
-            })?,
-            _ => parse_all(&unread)?,
-        };
-        read.extend(parsed.into_iter().flatten());
+        for entries in parsed {
+            read.extend(entries?);
+        }
         read.sort_by_key(|entry| entry.document.line());
         Ok(read)
     }

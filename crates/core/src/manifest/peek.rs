@@ -35,7 +35,7 @@ pub fn may_pass_limits(text: &str) -> bool {
     let starts_token = |sigil| {
         memchr::memchr_iter(sigil, bytes).any(|at| {
             at > 0
-                && b" \t\n[{,".contains(&bytes[at - 1])
+                && b" \t\r\n[{,".contains(&bytes[at - 1])
                 && bytes.get(at + 1).is_some_and(|next| !b" \t\r\n&".contains(next))
         })
     };

@@ -13,23 +13,29 @@ pub struct Piece {
     pub number: usize,
     /// The line on which `range` starts, from 1.
     pub line: usize,
-    /// It comes after `...` with no `---` of its own.
-    pub follows_end_marker: bool,
+    /// Helm cuts a stream only at a `---` after a line feed, and reads one document of each part.
+    pub is_seen_by_helm: bool,
 }
 
-/// The lines of `bytes` with their offsets, line ends included.
+/// The lines of `bytes` with their offsets, line ends included: LF, CRLF or a lone CR.
 pub fn lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]);
-    ends.filter_map(move |end| {
+    line_ends(bytes).chain([bytes.len()]).filter_map(move |end| {
         let from = std::mem::replace(&mut start, end);
         (from < end).then(|| (from, &bytes[from..end]))
     })
 }
 
+fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes);
+    breaks.filter(|at| !bytes[*at..].starts_with(b"\r\n")).map(|at| at + 1)
+}
+
 pub fn pieces(bytes: &[u8]) -> Vec<Piece> {
+    // No stream of Helm's is without a line feed, so such a one is a file that a person saved.
+    let may_be_helms = bytes.contains(&b'\n');
     let mut pieces = Vec::new();
-    let mut open = Piece { range: 0..0, number: 1, line: 1, follows_end_marker: false };
+    let mut open = Piece { range: 0..0, number: 1, line: 1, is_seen_by_helm: true };
     let mut has_content = false;
     for (index, (mut at, mut line)) in lines(bytes).enumerate() {
         let line_start = at;
@@ -47,6 +53,8 @@ pub fn pieces(bytes: &[u8]) -> Vec<Piece> {
             has_content = has_content || is_content(line);
             continue;
         };
+        let follows_lone_cr = may_be_helms && bytes[..line_start].ends_with(b"\r");
+        let is_first_of_part = !follows_lone_cr || (open.is_seen_by_helm && !has_content);
         if has_content {
             pieces.push(Piece { range: open.range.start..line_start, ..open });
         }
@@ -58,7 +66,7 @@ pub fn pieces(bytes: &[u8]) -> Vec<Piece> {
             range: start..start,
             number: pieces.len() + 1,
             line: index + if on_this_line { 1 } else { 2 },
-            follows_end_marker: line.starts_with(b"..."),
+            is_seen_by_helm: is_first_of_part && line.starts_with(b"---"),
         };
     }
     if has_content {
@@ -74,7 +82,7 @@ pub fn position_after(before: &[u8]) -> (usize, usize) {
         Some(last) => last.number + 1,
         None => 1,
     };
-    (open_document, memchr::memchr_iter(b'\n', before).count() + 1)
+    (open_document, line_ends(before).count() + 1)
 }
 
 /// What follows `---` or `...` on a line that starts with one. A marker stands in column 0, where
@@ -84,8 +92,6 @@ fn after_marker(line: &[u8]) -> Option<&[u8]> {
     rest.first().is_none_or(|next| next.is_ascii_whitespace() || *next == b'#').then_some(rest)
 }
 
-/// A lone CR ends a comment too, though Helm cuts no stream at one.
 fn is_content(line: &[u8]) -> bool {
-    let has_content = |part: &[u8]| part.trim_ascii_start().first().is_some_and(|b| *b != b'#');
-    has_content(line) || line.split(|byte| *byte == b'\r').any(has_content)
+    line.trim_ascii_start().first().is_some_and(|byte| *byte != b'#')
 }

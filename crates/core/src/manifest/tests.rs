@@ -31,6 +31,7 @@ fn streams_as_people_save_them_read_alike() {
         format!("\u{feff}{clean}"),
         format!("\u{feff}---\n{A}\u{feff}---\n{B}"),
         clean.trim_end().to_owned(),
+        clean.replace('\n', "\r"),
         format!("# a comment\r{}\n---\n{B}", A.replace('\n', "\r")),
         format!("%YAML 1.1\n---\n{A}--- # comment\n{B}"),
         format!("{A}...\n---\n{B}...\n"),
@@ -57,8 +58,49 @@ fn text_after_an_end_marker_is_ignored_as_helm_ignores_it() {
 
 #[test]
 fn scalars_read_as_in_helm() {
-    let value: Value = yaml::parse("{a: 0755, b: 1_000, c: on, d: 'on', 5: x}").unwrap();
+    let value: Value = yaml::read("{a: 0755, b: 1_000, c: on, d: 'on', 5: x}").unwrap();
     assert_eq!(value, json!({"a": 493, "b": 1000, "c": true, "d": "on", "5": "x"}));
+    let value = yaml::read("[5e12345, 089, 1_, yEs, nULL, 3.0, {on: 0x1F, 1e6: !!str 1}]").unwrap();
+    assert_eq!(value, json!(["5e12345", 89, 1, "yEs", "nULL", 3, {"true": 31, "1e+06": "1"}]));
+}
+
+#[test]
+fn merge_overrides_the_keys_above_it_as_in_helm() {
+    let value = yaml::read("{a: 1, <<: [{a: 2, b: 2}, {a: 3, c: 3}], b: 4, '<<': 5}").unwrap();
+    assert_eq!(value, json!({"a": 2, "b": 4, "c": 3, "<<": 5}));
+}
+
+#[test]
+fn alias_within_its_own_anchor_is_refused() {
+    for text in ["&a [*a]", "&a {<<: *a}", "&a {*a : 1}"] {
+        assert!(yaml::read(text).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn lone_cr_ends_a_line_but_starts_no_document_for_helm() {
+    let report = error(&format!("{A}---\n{B}data:\n  key: a: b\n").replace('\n', "\r"));
+    assert!(report.contains("document 2, line 11"), "{report}");
+    assert_eq!(names(&format!("{}\r---\n{B}", A.trim_end())), ["a"]);
+}
+
+#[test]
+fn held_text_is_written_anew_only_where_helm_4_would_change_it() {
+    let held = |data: &str| {
+        let source = Source::new("record", format!("{A}# why\ndata: {data}"));
+        Manifest::read(&source, "ns").unwrap().headers(|_| true).unwrap()[0].held_text().unwrap()
+    };
+    for (data, written) in [
+        (">-\n  a\n   b\n", r#""a\n b""#),
+        (">2-\n   a\n  b\n\n  c\n", r#"" a\nb\nc""#),
+        ("|+\n  a\n\n", r#""a\n\n""#),
+        ("{a: }\n", "a: null"),
+    ] {
+        assert!(held(data).contains(written), "{}", held(data));
+    }
+    for data in [">\n  a\n  b\n\n  c\n", "|\n  a\n   b\n", "{a: ''}\n"] {
+        assert!(held(data).ends_with(&format!("# why\ndata: {data}")), "{}", held(data));
+    }
 }
 
 #[test]
@@ -112,8 +154,8 @@ proptest! {
     #![proptest_config(crate::seeded(512))]
 
     #[test]
-    fn any_string_survives_writing(text in r"(?s)[ -~\n\r\t\u{85}\u{2028}é]{0,12}|.{0,90}") {
-        let value = json!({"list": [text], "map": {text.clone(): text}});
+    fn any_string_survives_writing(text in r"(?s)[ -~\n\r\t\u{85}\u{2028}é]{0,12}|.{0,90}|[-+._0-9exob]{1,5}|a{1100}") {
+        let value = json!({"list": [text, [[], {}], {text.clone(): [1.5, null]}], "map": {text.clone(): text}});
         let written = Source::new("test", yaml::write(&value).unwrap());
         let read: Vec<_> = written.documents().flat_map(|d| d.values().unwrap()).collect();
         prop_assert_eq!(read, [value]);

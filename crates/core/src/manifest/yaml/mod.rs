@@ -1,9 +1,17 @@
 //! YAML text to values and back, with Helm's reading of scalars and holdfast's limits.
 
+mod read;
+mod scalar;
+mod write;
+
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_saphyr::granit_parser::{self, Parser, StrInput};
 use serde_saphyr::{DuplicateKeyPolicy, Error, NonFiniteFloatPolicy};
+
+pub use read::read;
+pub(super) use write::{quoted, string};
 
 /// How deeply a document may nest.
 pub const MAX_DEPTH: usize = 100;
@@ -27,6 +35,11 @@ pub enum Cause {
 }
 
 impl Fault {
+    fn past_limit(line: usize) -> Self {
+        let what = "it nests too deeply, or its aliases expand too far".to_owned();
+        Self { line, what, cause: Cause::PastLimit }
+    }
+
     pub fn help(&self) -> String {
         match self.cause {
             Cause::Malformed => "correct the YAML there".to_owned(),
@@ -39,7 +52,12 @@ impl Fault {
     }
 }
 
-/// Reads one document.
+pub(super) fn events(text: &str) -> Parser<'_, StrInput<'_>> {
+    Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false })
+}
+
+/// Reads one document into a type that says what each scalar is, such as the config. Whatever Helm
+/// reads too is for [`read`]. Hashed names were once made from this reading, so its options stay.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
     let options = serde_saphyr::options! {
         duplicate_keys: DuplicateKeyPolicy::LastWins,
@@ -64,23 +82,16 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
 fn fault(error: &Error) -> Fault {
     let line = error.location().map_or(1, |at| at.line().max(1) as usize);
     let message = error.original_error().to_string();
-    let past_limit = error.budget_breach().is_some() || message.contains("limit exceeded");
-    let message = message.split(" at line ").next().unwrap_or_default();
-    Fault {
-        line,
-        what: match past_limit {
-            true => "it nests too deeply, or its aliases expand too far".to_owned(),
-            false => message.to_owned(),
-        },
-        cause: if past_limit { Cause::PastLimit } else { Cause::Malformed },
+    if error.budget_breach().is_some() || message.contains("limit exceeded") {
+        return Fault::past_limit(line);
     }
+    let what = message.split(" at line ").next().unwrap_or_default().to_owned();
+    Fault { line, what, cause: Cause::Malformed }
 }
 
-/// Writes a value so that Helm and kubectl get it back. Text with line breaks is quoted: their
-/// parser rejects some block scalars that YAML allows, such as one that starts with a tab.
+/// Writes a value so that Helm and kubectl get it back.
 pub fn write(value: &impl Serialize) -> Result<String> {
-    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
-    serde_saphyr::to_string_with_options(value, options).context("cannot write YAML")
+    Ok(write::document(&serde_json::to_value(value).context("cannot write YAML")?))
 }
 
 /// Writes a value for people to read, with scripts and files on lines of their own.
