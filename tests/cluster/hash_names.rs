@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::support::Helm;
+use crate::support::api::Api;
 use crate::support::controller::{MACHINE_TEMPLATE, reference};
 use crate::support::release::{Release, document};
 
@@ -12,6 +13,7 @@ crate::on_both_helms!(
     block_scalar_that_ends_a_template_is_no_change,
     machine_pool_config_and_chained_templates_are_renamed,
     pool_outside_the_release_is_named_in_the_refusal,
+    folded_scalar_is_no_change_on_either_helm,
 );
 
 fn with_fixed_names(helm: Helm) -> Release {
@@ -107,4 +109,51 @@ fn pool_outside_the_release_is_named_in_the_refusal(helm: Helm) {
     release.create("MachineDeployment", "theirs", json!({"spec": spec}));
     release.wrapped_upgrade("--set size=b --hash-names").exits(1).says("MachineDeployment/theirs");
     assert_eq!(release.sizes(), ["a"]);
+}
+
+fn folded_scalar_is_no_change_on_either_helm(helm: Helm) {
+    let upgrade = |release: &Release, word: &str| {
+        let header = "apiVersion: infrastructure.cluster.x-k8s.io/v1beta2\nkind: DemoDataTemplate";
+        let spec = format!("  run: >-\n    {word}\n      indented\n  z: 1");
+        let template = json!(format!("{header}\nmetadata:\n  name: t\nspec:\n{spec}"));
+        release.with_extra(&[template]).upgrade("--install").ok();
+        release.roll();
+        let [live] = release.list("DemoDataTemplate").try_into().unwrap();
+        (live["metadata"]["name"].clone(), live["spec"].clone())
+    };
+    let release = with_fixed_names(helm).with_variable("HOLDFAST_HASH_NAMES", true);
+    let helm = if helm == Helm::V3 { Helm::V4 } else { Helm::V3 };
+    let other = Release { helm, ..release.clone() };
+    let first = upgrade(&release, "one");
+    assert_eq!(upgrade(&release, "one"), first);
+    let second = upgrade(&release, "two");
+    assert_ne!(second.0, first.0);
+    assert_eq!(upgrade(&other, "two"), second);
+}
+
+#[test]
+fn secret_named_after_an_azure_template_is_referenced_by_its_new_name() {
+    let (kind, group) = ("AzureMachineTemplate", "infrastructure.cluster.x-k8s.io");
+    let _alone = Api::second_to_oneself();
+    Api::second().define(kind, group, |_| {});
+    Api::second().await_served(kind, group, "v1beta2", true);
+    let namespace = Api::second().namespace(&format!("azure-{}", std::process::id()));
+    let release = Release::within(Helm::V4, namespace, "pool").with("pools=null");
+    let upgrade = |size: &str| {
+        let files = json!({"files": [{"contentFrom": {"secret": {"name": "worker-azure-json"}}}]});
+        let documents = [
+            document(kind, "worker", json!({"vmSize": size})),
+            document("DemoConfigTemplate", "boot", files),
+        ];
+        let release = release.with_extra(&documents).with_variable("HOLDFAST_HASH_NAMES", true);
+        release.upgrade("--install --kube-context second").ok();
+    };
+    upgrade("small");
+    upgrade("large");
+    let [worker] = release.names(kind).try_into().unwrap();
+    let [boot] = release.list("DemoConfigTemplate").try_into().unwrap();
+    assert_ne!(worker, "worker");
+    assert_ne!(boot["metadata"]["name"], "boot");
+    let secret = &boot["spec"]["files"][0]["contentFrom"]["secret"];
+    assert_eq!(secret["name"], format!("{worker}-azure-json"));
 }

@@ -1,83 +1,127 @@
 //! `--hash-names`: gives a template a new name when its spec changes and the chart keeps the name.
 
+mod derived;
+mod earlier;
+mod hash;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
-use serde_json::Value;
-use sha2::{Digest, Sha256};
 
-use super::{Live, Stored, StoredObjects};
+use super::{Live, StoredObjects};
 use crate::manifest::edit::Edit;
 use crate::manifest::{Entry, Object, ObjectId};
 use crate::problem::Problem;
 use crate::refs::{Kinds, Reference, Role};
+use derived::Derived;
+use earlier::{Earlier, compare, is_in_use};
+pub use hash::hashed_name;
 
-/// Cluster API copies template names into label values, which hold 63 characters.
-const MAX_NAME: usize = 63;
-const HASH_DIGITS: usize = 10;
-
-/// The new name of each renamed object, by the name that the chart gave it.
 #[derive(Debug, Default)]
-pub struct Renames(BTreeMap<ObjectId, String>);
+pub struct Renames {
+    /// The new name of each renamed object, by the name that the chart gave it.
+    names: BTreeMap<ObjectId, String>,
+    derived: Derived,
+    /// What keeps Helm from changing a template whose name stays; see [`compare`].
+    repairs: BTreeMap<ObjectId, Vec<Edit>>,
+}
+
+/// The deployed revision uses a name that `--hash-names` made of one that this render has.
+pub fn has_renamed(rendered: &[Entry], stored: &StoredObjects, kinds: &Kinds) -> bool {
+    let earlier = Earlier::new(rendered, stored);
+    earlier.has_candidates()
+        && immutable(rendered, kinds).iter().any(|entry| earlier.renamed_from(entry).any(is_in_use))
+}
 
 impl Renames {
     /// `rendered` are the render's holders, templates among them.
     pub fn plan(rendered: &[Entry], stored: &StoredObjects, kinds: &Kinds) -> Result<Self> {
         let mut waiting = immutable(rendered, kinds);
-        let mut renames = Self::default();
+        let earlier = Earlier::new(rendered, stored);
+        let mut renames = Self { derived: Derived::find(&waiting)?, ..Self::default() };
         // A template is hashed after those that it references, since their names are in its spec.
         while !waiting.is_empty() {
-            let mut unnamed: HashMap<_, Vec<_>> = HashMap::new();
-            for object in &waiting {
-                unnamed.entry(&object.id.name).or_default().push(&object.id);
-            }
-            let is_ready = |object: &&Object| {
-                let waits = |r: &Reference| {
-                    let ids = unnamed.get(&r.name).into_iter().flatten();
-                    ids.into_iter().any(|id| r.names(id) && **id != object.id)
-                };
-                !kinds.references(object).iter().any(waits)
-            };
-            let (ready, rest): (Vec<_>, Vec<_>) = waiting.iter().copied().partition(is_ready);
+            let (ready, rest) = renames.split_ready(&waiting, kinds);
             if ready.is_empty() {
-                let unchanged =
-                    |o: &&Object| stored.get(&o.id).is_none_or(|s| same(s, &o.shaping_spec()));
-                let Some(changed) = rest.iter().find(|object| !unchanged(object)) else { break };
-                let what =
-                    format!("{} is in a circle of templates that reference each other", changed.id);
+                let is_changed = |entry: &&&Entry| {
+                    let Entry { object, .. } = entry;
+                    let spec = object.shaping_spec();
+                    stored.get(&object.id).is_some_and(|old| compare(old, entry, &spec).is_none())
+                };
+                let Some(changed) = rest.iter().find(is_changed) else { break };
+                let id = &changed.object.id;
+                let what = format!("{id} is in a circle of templates that reference each other");
                 return Err(Problem::refusal(what, "rename them in the chart").into());
             }
-            for object in ready {
-                let spec = renames.rewritten(object, kinds).shaping_spec();
-                if let Some(name) = choose_name(&object.id, &spec, stored) {
-                    renames.0.insert(object.id.clone(), name);
+            for entry in ready {
+                let id = &entry.object.id;
+                let spec = renames.rewritten(&entry.object, kinds).shaping_spec();
+                let choice = earlier.choose(entry, &spec);
+                if choice.name != id.name {
+                    renames.names.insert(id.clone(), choice.name);
+                }
+                if !choice.repairs.is_empty() {
+                    renames.repairs.insert(id.clone(), choice.repairs);
                 }
             }
             waiting = rest;
         }
         renames.check_distinct(rendered)?;
+        renames.derived.check_unknown(&renames.fresh(stored), rendered, kinds)?;
         Ok(renames)
     }
 
+    /// Those of `waiting` that depend on the name of no other, and the rest.
+    fn split_ready<'a>(
+        &self,
+        waiting: &[&'a Entry],
+        kinds: &Kinds,
+    ) -> (Vec<&'a Entry>, Vec<&'a Entry>) {
+        let mut unnamed: HashMap<_, Vec<_>> = HashMap::new();
+        for Entry { object, .. } in waiting {
+            unnamed.entry(&object.id.name).or_default().push(&object.id);
+        }
+        waiting.iter().copied().partition(|Entry { object, .. }| {
+            let waits = |reference: &Reference| {
+                let source = self.derived.source(reference).map(|(id, _)| id);
+                let ids = unnamed.get(source.map_or(&reference.name, |id| &id.name));
+                let mut others = ids.into_iter().flatten().filter(|id| ***id != object.id);
+                others.any(|id| reference.names(id) || source == Some(id))
+            };
+            !kinds.references(object).iter().any(waits)
+        })
+    }
+
+    /// There is nothing to edit.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.names.is_empty() && self.repairs.is_empty()
     }
 
     /// Each renamed object, as the chart names it and as it is named now.
     pub fn iter(&self) -> impl Iterator<Item = (&ObjectId, ObjectId)> {
-        self.0.iter().map(|(id, name)| (id, named(id, name)))
+        self.names.iter().map(|(id, name)| (id, named(id, name)))
     }
 
-    /// The names to change in `object`: its own, and those that it references.
+    /// The chart's names of the objects that get a name which the deployed revision lacks.
+    fn fresh(&self, stored: &StoredObjects) -> Vec<&ObjectId> {
+        let is_new = |new: &ObjectId| !stored.get(new).is_some_and(|stored| stored.tracked);
+        self.iter().filter(|(_, new)| is_new(new)).map(|(old, _)| old).collect()
+    }
+
+    /// What to change in `object`: its own name, and those that it references.
     pub fn edits(&self, object: &Object, kinds: &Kinds) -> Vec<Edit> {
-        let own = self.0.get(&object.id).map(|name| Edit::new("/metadata/name", name));
-        own.into_iter().chain(self.reference_edits(object, kinds)).collect()
+        let own = self.names.get(&object.id).map(|name| Edit::new("/metadata/name", name));
+        let repairs = self.repairs.get(&object.id).into_iter().flatten().cloned();
+        own.into_iter().chain(self.reference_edits(object, kinds)).chain(repairs).collect()
     }
 
     fn reference_edits(&self, object: &Object, kinds: &Kinds) -> Vec<Edit> {
         let edit = |reference: Reference| {
-            let (_, name) = self.0.iter().find(|(id, _)| reference.names(id))?;
-            Some(Edit::new(reference.pointer(), name))
+            let name = match self.derived.source(&reference) {
+                Some((template, suffix)) => format!("{}{suffix}", self.names.get(template)?),
+                None => self.names.iter().find(|(id, _)| reference.names(id))?.1.clone(),
+            };
+            Some(Edit::new(reference.pointer(), &name))
         };
         kinds.references(object).into_iter().filter_map(edit).collect()
     }
@@ -107,15 +151,16 @@ impl Renames {
         is_ours: impl Fn(&'a ObjectId) -> bool,
         kinds: &Kinds,
     ) -> Result<(), Problem> {
-        let is_new = |new: &ObjectId| !stored.get(new).is_some_and(|stored| stored.tracked);
-        let fresh: Vec<_> = self.iter().filter(|(_, new)| is_new(new)).collect();
+        let fresh = self.fresh(stored);
         let mut lines = Vec::new();
         for pool in live {
             let role = kinds.role(&pool.id.kind);
-            for (old, _) in fresh.iter().filter(|_| role.is_pool() || role == Role::ClusterClass) {
-                if pool.references.iter().any(|reference| reference.names(old))
-                    && !is_ours(&pool.id)
-                {
+            for old in fresh.iter().filter(|_| role.is_pool() || role == Role::ClusterClass) {
+                let uses = |reference: &Reference| {
+                    reference.names(old)
+                        || self.derived.source(reference).is_some_and(|(id, _)| id == *old)
+                };
+                if pool.references.iter().any(uses) && !is_ours(&pool.id) {
                     lines
                         .push(format!("\n  {} in {} references {old}", pool.id, pool.id.namespace));
                 }
@@ -135,80 +180,19 @@ impl Renames {
 }
 
 /// Templates, and the bootstrap configs of MachinePools.
-fn immutable<'a>(rendered: &'a [Entry], kinds: &Kinds) -> Vec<&'a Object> {
-    let objects = || rendered.iter().filter(|entry| entry.is_charted()).map(|entry| &entry.object);
-    let configs: Vec<_> = objects()
-        .filter(|object| kinds.role(&object.id.kind) == Role::MachinePool)
-        .flat_map(|pool| kinds.references(pool))
+fn immutable<'a>(rendered: &'a [Entry], kinds: &Kinds) -> Vec<&'a Entry> {
+    let charted = || rendered.iter().filter(|entry| entry.is_charted());
+    let configs: Vec<_> = charted()
+        .filter(|entry| kinds.role(&entry.object.id.kind) == Role::MachinePool)
+        .flat_map(|pool| kinds.references(&pool.object))
         .filter(|reference| reference.pointer().ends_with("/bootstrap/configRef/name"))
         .collect();
     let is_config = |id| configs.iter().any(|reference| reference.names(id));
-    objects().filter(|object| kinds.is_template(&object.id.kind) || is_config(&object.id)).collect()
-}
-
-/// `None` to keep the chart's name.
-fn choose_name(id: &ObjectId, spec: &Value, stored: &StoredObjects) -> Option<String> {
-    let hashed = hashed_name(&id.name, spec);
-    let (plain, renamed) = (stored.get(id), stored.get(&named(id, &hashed)));
-    let in_use = |stored: &Stored| stored.tracked && !stored.entry.document.is_held();
-    let rename = match plain {
-        Some(plain) if same(plain, spec) => !in_use(plain) && renamed.is_some_and(in_use),
-        Some(_) => true,
-        // The chart's name has left the release, but may live on with its first spec.
-        None => renamed.is_some() || stored.objects().any(|object| is_renamed_from(object, id)),
-    };
-    rename.then_some(hashed)
-}
-
-fn same(stored: &Stored, spec: &Value) -> bool {
-    canonical(&stored.entry.object.shaping_spec()) == canonical(spec)
-}
-
-fn is_renamed_from(object: &Object, id: &ObjectId) -> bool {
-    let stem = object.id.name.rsplit_once('-').map_or("", |(stem, _)| stem);
-    (&object.id.namespace, &object.id.kind) == (&id.namespace, &id.kind)
-        && id.name.starts_with(stem)
-        && object.id.name == hashed_name(&id.name, &object.shaping_spec())
+    charted()
+        .filter(|Entry { object, .. }| kinds.is_template(&object.id.kind) || is_config(&object.id))
+        .collect()
 }
 
 fn named(id: &ObjectId, name: &str) -> ObjectId {
     ObjectId { name: name.to_owned(), ..id.clone() }
-}
-
-/// A stored format, described in docs/hash-names.md: any change here would replace users' nodes.
-pub fn hashed_name(name: &str, spec: &Value) -> String {
-    let room = MAX_NAME - HASH_DIGITS - 1;
-    let mut hasher = Sha256::new();
-    let stem = if name.len() > room {
-        // Names that differ only in the part cut off must still come out distinct.
-        hasher.update(format!("{name}\n"));
-        name[..name.floor_char_boundary(room)].trim_end_matches(['-', '.'])
-    } else {
-        name
-    };
-    hasher.update(canonical(spec));
-    format!("{stem}-{}", &hex::encode(hasher.finalize())[..HASH_DIGITS])
-}
-
-/// JSON with sorted keys, no spaces, and whole numbers without a fraction. Strings lose their final
-/// line breaks: Helm 4.2 takes them off a block scalar that ends a document, and Helm 3 does not.
-fn canonical(value: &Value) -> String {
-    match value {
-        Value::Object(map) => {
-            let sorted: BTreeMap<_, _> = map.iter().collect();
-            let field = |(key, value): (&String, _)| {
-                format!("{}:{}", Value::from(key.as_str()), canonical(value))
-            };
-            format!("{{{}}}", sorted.into_iter().map(field).collect::<Vec<_>>().join(","))
-        }
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(canonical).collect::<Vec<_>>().join(","))
-        }
-        Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-            Some(float) => float.to_string(),
-            None => number.to_string(),
-        },
-        Value::String(text) => Value::from(text.trim_end_matches('\n')).to_string(),
-        other => other.to_string(),
-    }
 }
