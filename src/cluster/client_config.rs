@@ -1,23 +1,19 @@
 //! Turns resolved connection settings into kube's configuration. kube's own `Config::infer` falls
 //! back from a broken kubeconfig to the pod's cluster, which may be another one.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
+use kube::config::{AuthInfo, Kubeconfig, KubeconfigError};
 use serde_json::json;
+use tower::BoxError;
 
-use super::Connection;
 use super::connection::Origin;
+use super::{Connection, client};
 use holdfast_core::problem::Problem;
 
-pub async fn build(
-    settings: &Connection,
-    origin: &Origin,
-    files: &[PathBuf],
-) -> Result<kube::Config> {
-    let (mut kubeconfig, context) = match origin {
+pub fn build(settings: &Connection, origin: &Origin, files: &[PathBuf]) -> Result<kube::Config> {
+    let (kubeconfig, context) = match origin {
         Origin::Kubeconfig(kubeconfig) => ((**kubeconfig).clone(), settings.kube_context.clone()),
         Origin::Pod => (for_pod()?, None),
         Origin::Flags => (single(&json!({}), &json!({}))?, None),
@@ -27,31 +23,35 @@ pub async fn build(
             return Err(Problem::failure("no cluster is configured", help).into());
         }
     };
-    for cluster in kubeconfig.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
-        override_cluster(cluster, settings);
-    }
-    let own_proxies: Vec<_> = kubeconfig
-        .clusters
-        .iter()
-        .filter_map(|named| named.cluster.as_ref()?.proxy_url.clone())
-        .collect();
-    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
-    let mut config =
-        kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|error| {
-            let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
-            let what = format!("cannot use the kubeconfig {}: {error}", files.join(", "));
-            Problem::failure(what, "check the context with `kubectl config get-contexts`")
-        })?;
-    override_user(&mut config.auth_info, settings);
+    let context = context.or_else(|| kubeconfig.current_context.clone()).unwrap_or_default();
+    for_context(kubeconfig, &context, settings).map_err(|error| {
+        let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
+        let what = format!("cannot use the kubeconfig {}: {error}", files.join(", "));
+        Problem::failure(what, "check the context with `kubectl config get-contexts`").into()
+    })
+}
 
-    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
-        // Like Helm, use HTTPS_PROXY for no server on this machine.
-        let is_own = |proxy: &http::Uri| {
-            own_proxies.iter().any(|own| own.parse().is_ok_and(|own: http::Uri| own == *proxy))
-        };
-        config.proxy_url = config.proxy_url.filter(is_own);
+fn for_context(
+    kubeconfig: Kubeconfig,
+    name: &str,
+    settings: &Connection,
+) -> Result<kube::Config, BoxError> {
+    let Kubeconfig { contexts, clusters, auth_infos: users, .. } = kubeconfig;
+    let context = (contexts.into_iter().find(|named| named.name == name))
+        .and_then(|named| named.context)
+        .ok_or_else(|| KubeconfigError::LoadContext(name.to_owned()))?;
+    let mut cluster = (clusters.into_iter().find(|named| named.name == context.cluster))
+        .and_then(|named| named.cluster)
+        .ok_or(KubeconfigError::LoadClusterOfContext(context.cluster))?;
+    let user = users.into_iter().find(|named| Some(&named.name) == context.user.as_ref());
+    let mut user = user.and_then(|named| named.auth_info).unwrap_or_default();
+    override_cluster(&mut cluster, settings);
+    override_user(&mut user, settings);
+    if let Some(plugin) = user.exec.as_mut().filter(|plugin| plugin.provide_cluster_info) {
+        plugin.cluster = Some((&cluster).try_into()?);
     }
+    let mut config = client::configure(&cluster)?;
+    config.auth_info = user;
     Ok(config)
 }
 

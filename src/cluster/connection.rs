@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use kube::config::{Kubeconfig, KubeconfigError};
 
+use super::client::SavedUser;
 use super::{Api, Cluster, Snapshot};
 use holdfast_core::problem::Problem;
 use holdfast_core::refs::Kinds;
@@ -240,7 +241,7 @@ impl Target {
 
     /// Sends no request yet.
     pub async fn connect(&self, timeout: Duration) -> Result<Cluster> {
-        let config = super::client_config::build(&self.settings, &self.origin, &self.files).await?;
+        let config = super::client_config::build(&self.settings, &self.origin, &self.files)?;
         Ok(Cluster::Api(Box::new(Api::new(config, timeout)?)))
     }
 }
@@ -262,6 +263,7 @@ fn read_kubeconfigs(files: &[PathBuf]) -> Result<Kubeconfig, Problem> {
         let next = Kubeconfig::read_from(file).map(|mut next| {
             // The first file that names a context decides, and an empty name is none.
             next.current_context.take_if(|name| name.is_empty());
+            SavedUser::mark(&mut next, file);
             next
         });
         next.and_then(|next| merged.merge(next)).map_err(|error| {

@@ -1,29 +1,31 @@
 //! One request to the API server: its retries, its time limit, and an error that leaks nothing.
 
-use std::error::Error;
 use std::time::Duration;
 
 use anyhow::Result;
+use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use http::{Method, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
-use kube::client::AuthError;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
+use super::client::{SIGN_IN_AGAIN, Session, SignInError, SignedIn, root_cause};
 use holdfast_core::manifest::MAX_BYTES;
 use holdfast_core::problem::Problem;
 
-const ATTEMPTS: u32 = 5;
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// Five tries in all.
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(100))
+    .with_max_times(4)
+    .with_jitter();
 
 pub struct Transport {
-    client: kube::Client,
+    session: Session,
     server: String,
-    token: Option<SecretString>,
     /// For one request, retries included.
     timeout: Duration,
 }
@@ -57,70 +59,148 @@ impl Call {
     pub fn sending(self, method: Method, body: &Value) -> Self {
         Self { method, body: body.to_string().into_bytes(), ..self }
     }
+
+    fn help(&self, error: &RequestError) -> String {
+        let Self { verb, subject, .. } = self;
+        let (status, message) = match error {
+            RequestError::Broken(_) => {
+                return "check that the cluster is reachable, and rerun".into();
+            }
+            RequestError::TimedOut(_) => {
+                return "rerun, or allow more time with --request-timeout".into();
+            }
+            RequestError::Refused { status, message, .. } => (*status, message),
+        };
+        let help = match status {
+            StatusCode::FORBIDDEN => {
+                return format!("grant `{verb}` on {subject}; see docs/rbac.md");
+            }
+            StatusCode::UNAUTHORIZED => SIGN_IN_AGAIN,
+            _ if status == StatusCode::PAYLOAD_TOO_LARGE || *message == Some(Message::TooLarge) => {
+                "an object holds about 1 MiB; for a release's record, make the chart smaller, or \
+                 let rollouts finish so that less is held"
+            }
+            StatusCode::BAD_REQUEST if self.path.contains("labelSelector=") => {
+                "correct the selector"
+            }
+            StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => {
+                "the request itself was rejected, so a rerun will not help; correct what it \
+                 names, or the admission rule that rejects it"
+            }
+            StatusCode::CONFLICT => "something else changed it at the same time; rerun",
+            StatusCode::NOT_FOUND => "check that it exists, and that this is the right cluster",
+            _ => "check the API server's health, and rerun",
+        };
+        help.to_owned()
+    }
 }
 
 /// The status that the server refused a request with.
 pub fn status_of(error: &anyhow::Error) -> Option<StatusCode> {
-    StatusCode::from_u16(error.downcast_ref::<Problem>()?.http_status?).ok()
+    match error.downcast_ref()? {
+        RequestError::Refused { status, .. } => Some(*status),
+        _ => None,
+    }
 }
 
 pub fn is_denied(error: &anyhow::Error) -> bool {
     status_of(error) == Some(StatusCode::FORBIDDEN)
 }
 
-enum Failure {
-    Status {
-        status: StatusCode,
-        message: String,
-        retry_after: Option<Duration>,
-    },
+/// Why a request failed. It is the cause of a [`Problem`] that names the request.
+#[derive(Debug, thiserror::Error)]
+enum RequestError {
+    #[error("{status}{}", message.as_ref().map(|m| format!("\n  {m}")).unwrap_or_default())]
+    Refused { status: StatusCode, message: Option<Message>, retry_after: Option<Duration> },
     /// The connection broke, or the answer was not whole.
+    #[error("{0}")]
     Broken(String),
-    Credentials(String),
-    TimedOut,
+    #[error("no answer within {}", humantime::format_duration(*.0))]
+    TimedOut(Duration),
+}
+
+/// What may be shown of the server's reason.
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum Message {
+    #[error("it is too large to store")]
+    TooLarge,
+    #[error("{0}")]
+    Quoted(String),
+}
+
+impl RequestError {
+    /// How long to wait for another try, if one is worth making.
+    fn pause(&self, backoff: Duration) -> Option<Duration> {
+        match self {
+            Self::Broken(_) => Some(backoff),
+            Self::Refused { message: Some(Message::TooLarge), .. } | Self::TimedOut(_) => None,
+            Self::Refused { status, retry_after, .. } => {
+                let may_pass = status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS;
+                may_pass.then(|| retry_after.unwrap_or(backoff))
+            }
+        }
+    }
+}
+
+impl Message {
+    fn of(answer: &[u8], status: StatusCode, call: &Call, user: &SignedIn) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Status {
+            message: String,
+        }
+        let Status { message } = serde_json::from_slice(answer).ok()?;
+        // The first is the API server's limit for a Secret or a ConfigMap; the others are etcd's.
+        let sizes = ["1048576 bytes", "request is too large", "message larger than max"];
+        if !call.body.is_empty() && sizes.iter().any(|size| message.contains(size)) {
+            return Some(Self::TooLarge);
+        }
+        // An answer about a Secret may quote its data, and a careless gateway's quotes the token.
+        if call.path.contains("/secrets") && status != StatusCode::FORBIDDEN {
+            return None;
+        }
+        let message = message.split("Bearer ").next().filter(|message| !message.is_empty())?;
+        Some(Self::Quoted(match &user.token {
+            Some(token) => message.replace(token.expose_secret(), "[hidden]"),
+            None => message.to_owned(),
+        }))
+    }
 }
 
 impl Transport {
     pub fn new(config: kube::Config, timeout: Duration) -> Result<Self> {
         let host = config.cluster_url.authority().map_or("", |authority| authority.as_str());
         let server = host.rsplit('@').next().unwrap_or_default().to_owned();
-        let token = config.auth_info.token.clone();
-        let client = super::client::build(config).map_err(|error| {
-            let what = format!("cannot sign in to {server}: {}", describe(&error));
-            Problem::failure(what, "check the kubeconfig's user and certificates")
-        })?;
-        Ok(Self { client, server, token, timeout })
+        Ok(Self { session: Session::new(config, timeout), server, timeout })
     }
 
     pub async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
+        let user = self.session.sign_in().await.map_err(|error: SignInError| {
+            let problem =
+                Problem::failure(format!("cannot sign in to {}", self.server), error.help());
+            anyhow::Error::new(error).context(problem)
+        })?;
         let deadline = Instant::now() + self.timeout;
-        let mut attempt = 0;
-        loop {
-            let failure = match timeout_at(deadline, self.attempt(call)).await {
-                Ok(Ok(value)) => return Ok(value),
-                Ok(Err(failure)) => failure,
-                Err(_) => Failure::TimedOut,
-            };
-            let backoff = FIRST_PAUSE * 2_u32.pow(attempt);
-            let pause = match &failure {
-                Failure::Broken(_) => Some(backoff),
-                Failure::Status { status, retry_after, .. }
-                    if status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS =>
-                {
-                    Some(retry_after.unwrap_or(backoff))
-                }
-                _ => None,
-            };
-            attempt += 1;
+        let attempt = || async {
+            let answer = timeout_at(deadline, Self::attempt(call, &user)).await;
+            answer.unwrap_or(Err(RequestError::TimedOut(self.timeout)))
+        };
+        let pause = |error: &RequestError, backoff: Option<Duration>| {
             let left = deadline.saturating_duration_since(Instant::now());
-            match pause.filter(|pause| attempt < ATTEMPTS && *pause < left) {
-                Some(pause) => sleep(pause).await,
-                None => return Err(self.error(call, failure)),
-            }
+            error.pause(backoff?).filter(|pause| *pause < left)
+        };
+        let error = match attempt.retry(BACKOFF).adjust(pause).await {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        if let RequestError::Refused { status: StatusCode::UNAUTHORIZED, .. } = error {
+            self.session.forget(&user).await;
         }
+        let what = format!("cannot {} {} at {}", call.verb, call.subject, self.server);
+        let problem = Problem::failure(what, call.help(&error));
+        Err(anyhow::Error::new(error).context(problem))
     }
 
-    async fn attempt<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Failure> {
+    async fn attempt<T: DeserializeOwned>(call: &Call, user: &SignedIn) -> Result<T, RequestError> {
         let request = http::Request::builder()
             .method(&call.method)
             .uri(&call.path)
@@ -134,98 +214,26 @@ impl Transport {
             )
             .header(header::USER_AGENT, concat!("helm-holdfast/", env!("CARGO_PKG_VERSION")))
             .body(call.body.clone().into())
-            .map_err(|error| Failure::Broken(error.to_string()))?;
-        let response =
-            self.client.send(request).await.map_err(|error| match auth_error(&error) {
-                Some(_) => Failure::Credentials(describe(&error)),
-                None => Failure::Broken(describe(&error)),
-            })?;
+            .map_err(|error| RequestError::Broken(error.to_string()))?;
+        let response = user.client.send(request).await;
+        let response = response.map_err(|error| RequestError::Broken(root_cause(&error)))?;
         let (head, body) = response.into_parts();
         let body = Limited::new(body, MAX_BYTES).collect().await;
-        let body: Bytes = body.map_err(|error| Failure::Broken(describe(&*error)))?.to_bytes();
+        let body: Bytes =
+            body.map_err(|error| RequestError::Broken(root_cause(&*error)))?.to_bytes();
         if head.status.is_success() {
             // serde's own message may quote the answer, and that may be a Secret.
-            let broken = |_| Failure::Broken("the answer is cut off or malformed".to_owned());
+            let broken = |_| RequestError::Broken("the answer is cut off or malformed".to_owned());
             return serde_json::from_slice(&body).map_err(broken);
-        }
-        #[derive(Deserialize)]
-        struct Status {
-            message: String,
         }
         let retry_after =
             head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok());
-        Err(Failure::Status {
+        Err(RequestError::Refused {
             status: head.status,
-            message: serde_json::from_slice(&body).map_or(String::new(), |s: Status| s.message),
+            message: Message::of(&body, head.status, call, user),
             retry_after: retry_after
                 .and_then(|seconds| seconds.parse().ok())
                 .map(Duration::from_secs),
         })
-    }
-
-    fn error(&self, call: &Call, failure: Failure) -> anyhow::Error {
-        let Call { verb, subject, .. } = call;
-        let problem = |why: &str, help: &str| {
-            Problem::failure(format!("cannot {verb} {subject} at {}: {why}", self.server), help)
-        };
-        let sign_in = "sign in again, or check the kubeconfig's user";
-        match failure {
-            Failure::Broken(why) => {
-                problem(&why, "check that the cluster is reachable, and rerun").into()
-            }
-            Failure::Credentials(why) => problem(&why, sign_in).into(),
-            Failure::TimedOut => {
-                let why = format!("no answer within {}", humantime::format_duration(self.timeout));
-                problem(&why, "rerun, or allow more time with --request-timeout").into()
-            }
-            Failure::Status { status, message, .. } => {
-                let help = match status {
-                    StatusCode::FORBIDDEN => {
-                        format!("grant `{verb}` on {subject}; see docs/rbac.md")
-                    }
-                    StatusCode::UNAUTHORIZED => sign_in.to_owned(),
-                    _ => "check the API server's health, and rerun".to_owned(),
-                };
-                // An answer about a Secret may quote its data.
-                let may_quote_data =
-                    call.path.contains("/secrets") && status != StatusCode::FORBIDDEN;
-                let why = match may_quote_data || message.is_empty() {
-                    true => status.to_string(),
-                    false => format!("{status}\n  {}", self.without_tokens(&message)),
-                };
-                problem(&why, &help).with_http_status(status.as_u16()).into()
-            }
-        }
-    }
-
-    fn without_tokens(&self, message: &str) -> String {
-        let message = message.split("Bearer ").next().unwrap_or_default();
-        match self.token.as_ref().map(ExposeSecret::expose_secret).filter(|token| !token.is_empty())
-        {
-            Some(token) => message.replace(token, "[hidden]"),
-            None => message.to_owned(),
-        }
-    }
-}
-
-fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |error| (*error).source())
-}
-
-fn auth_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a AuthError> {
-    chain(error).find_map(|cause| cause.downcast_ref())
-}
-
-/// The root cause, without the output of a credential plugin, which kube's messages quote.
-fn describe(error: &(dyn Error + 'static)) -> String {
-    match auth_error(error) {
-        Some(AuthError::AuthExecRun { out, .. }) => {
-            format!("the credential plugin failed ({}); run it by hand to see why", out.status)
-        }
-        Some(
-            AuthError::AuthExec(_) | AuthError::AuthExecParse(_) | AuthError::ParseTokenKey(_),
-        ) => "the credential plugin printed no usable credential".to_owned(),
-        Some(other) => other.to_string(),
-        None => chain(error).last().map_or(String::new(), ToString::to_string),
     }
 }

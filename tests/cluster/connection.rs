@@ -1,15 +1,20 @@
 //! holdfast reads the cluster that Helm is writing to, as the same user.
 
-use std::io::{BufRead, BufReader, Write};
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::mpsc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, mpsc};
 
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use rustls_pki_types::pem::PemObject;
+use rustls_pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
 
 use crate::support::api::Api;
-use crate::support::proxy::kubeconfig;
+use crate::support::proxy::{Fault, Proxy, kubeconfig};
 use crate::support::release::Release;
-use crate::support::{BINARY, Helm, RunExt, provided, script};
+use crate::support::{BINARY, Helm, Run, RunExt, isolated, provided, script};
 
 crate::on_both_helms!(
     kube_context_points_it_at_the_second_cluster,
@@ -173,4 +178,195 @@ fn broken_kubeconfig_stops_the_run_without_quoting_it() {
         .with_variable("KUBERNETES_SERVICE_HOST", "127.0.0.1")
         .with_variable("KUBERNETES_SERVICE_PORT", 1);
     in_pod.post_render("", "").stops(2, "cannot read the kubeconfig").never_says("hunter2");
+}
+
+/// `holdfast status`, as this user of the main cluster.
+fn status_as(release: &Release, user: Value, words: &str) -> Run {
+    let config = kubeconfig(cluster(), user);
+    let release = release.with_variable("KUBECONFIG", config.path().display());
+    release.holdfast(&format!("status {words}")).run()
+}
+
+fn plugin(commands: &str) -> Value {
+    let version = "client.authentication.k8s.io/v1beta1";
+    json!({"exec": {"apiVersion": version, "command": "sh", "args": ["-c", commands]}})
+}
+
+/// A key of this curve, and a certificate for 127.0.0.1 that it has signed itself.
+fn key_and_certificate(folder: &Path, curve: &str) -> (PathBuf, PathBuf) {
+    let mut openssl = isolated("openssl");
+    openssl.current_dir(folder).words("req -x509 -nodes -subj /CN=me -keyout key -out crt");
+    openssl.words("-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE");
+    openssl.words(&format!("-newkey ec -pkeyopt ec_paramgen_curve:{curve}")).run().ok();
+    (folder.join("key"), folder.join("crt"))
+}
+
+#[test]
+fn credential_plugin_runs_once_and_not_for_ever() {
+    let (release, runs) = (Release::new(Helm::V3), tempfile::NamedTempFile::new().unwrap());
+    let credential = json!({"status": {"token": Api::main().token}});
+    let counted = format!("echo run >>{}; echo '{credential}'", runs.path().display());
+    status_as(&release, plugin(&counted), "").ok();
+    assert_eq!(fs::read_to_string(&runs).unwrap(), "run\n");
+
+    // It waits for as long as holdfast lives.
+    let stuck = plugin("echo please sign in >&2; while kill -0 $PPID; do sleep 0.1; done");
+    status_as(&release, stuck, "--request-timeout 1s")
+        .stops(2, "the credential plugin gave no answer within 1s")
+        .says("please sign in");
+}
+
+#[test]
+fn token_file_wins_over_token_as_in_helm() {
+    let (release, file) = (Release::new(Helm::V3), tempfile::NamedTempFile::new().unwrap());
+    fs::write(&file, format!("{}\n", Api::main().token)).unwrap();
+    let config = kubeconfig(cluster(), json!({"token": "stale", "tokenFile": file.path()}));
+    let release = release.with_variable("KUBECONFIG", config.path().display()).installed();
+    release.holdfast("status").run().ok().says("current");
+}
+
+#[test]
+fn no_proxy_that_go_takes_stops_nothing() {
+    let unused = TcpListener::bind("127.0.0.1:0").unwrap();
+    let release = Release::new(Helm::V3)
+        .with_variable("HTTPS_PROXY", unused.local_addr().unwrap())
+        .with_variable("NO_PROXY", ",a b, 10.*,,");
+    release.holdfast("status").run().ok();
+}
+
+#[test]
+fn client_key_that_cannot_be_used_is_named() {
+    const VERSION_1: &str = "\
+-----BEGIN CERTIFICATE-----
+MIIBFjCBvQIUCjyNsVpnuJC9yPDY8OwHo9j1o4gwCgYIKoZIzj0EAwIwDjEMMAoG
+A1UEAwwDb2xkMB4XDTI2MTIyNTEzMjkxOVoXDTI3MDEyNDEzMjkxOVowDjEMMAoG
+A1UEAwwDb2xkMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAEMPR2Pf+mu6q6FPef
++5L2e98uaBrrKlQzg5DpHcNpeq+9i5HySf/ByvNkt3xKm+BoMWI9wFvxBhY82yY/
+s2EKaTAKBggqhkjOPQQDAgNIADBFAiB32UhGGBUTFpxxF6hXcfPcWu7GhOfcObaK
+FSswgLbsgAIhAKZsLkMmaH+kk6/+qbLozAgO2jM5d+2HcgjKkshNtFCh
+-----END CERTIFICATE-----
+";
+    let (release, folder) = (Release::new(Helm::V3), tempfile::tempdir().unwrap());
+    let (key, certificate) = key_and_certificate(folder.path(), "P-521");
+    let user = json!({"client-key": key, "client-certificate": certificate});
+    status_as(&release, user.clone(), "").stops(2, "cannot use the client key").says("P-521");
+    key_and_certificate(folder.path(), "P-256");
+    fs::write(&certificate, VERSION_1).unwrap();
+    status_as(&release, user, "").stops(2, "the client certificate is X.509 version 1");
+}
+
+#[test]
+fn request_that_the_server_rejects_gets_a_fitting_cure() {
+    let release = Release::new(Helm::V3).installed();
+    release.prune("-l a=(b").exits(2).says("help: correct the selector");
+    for (status, cure) in [(409, "at the same time"), (413, "1 MiB"), (422, "will not help")] {
+        let proxy = Proxy::start(move |_| Some(Fault::Status(status)));
+        proxy.before(&release).holdfast("status").run().stops(2, cure).never_says("health");
+    }
+}
+
+/// An OIDC issuer with a certificate of its own, which takes each refresh token once.
+struct Issuer {
+    url: String,
+    /// It takes only `refresh-N`, where N is this.
+    renewals: Mutex<usize>,
+    id_token: String,
+}
+
+impl Issuer {
+    fn start(key: &Path, certificate: &Path, id_token: String) -> Arc<Self> {
+        let chain = vec![CertificateDer::from_pem_file(certificate).unwrap()];
+        #[allow(deprecated, reason = "it is the provider that holdfast itself is built with")]
+        let ring = rustls::crypto::ring::default_provider();
+        let tls = rustls::ServerConfig::builder_with_provider(ring.into());
+        let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        let tls = Arc::new(
+            tls.with_single_cert(chain, PrivateKeyDer::from_pem_file(key).unwrap()).unwrap(),
+        );
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("https://{}", listener.local_addr().unwrap());
+        let issuer = Arc::new(Self { url, renewals: Mutex::new(0), id_token });
+        let serving = Arc::clone(&issuer);
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let connection = rustls::ServerConnection::new(Arc::clone(&tls)).unwrap();
+                serving.serve(BufReader::new(rustls::StreamOwned::new(connection, stream)));
+            }
+        });
+        issuer
+    }
+
+    fn serve(&self, mut stream: BufReader<impl Read + Write>) -> Option<()> {
+        let lines = stream.by_ref().lines().map_while(Result::ok);
+        let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+        let header = |name: &str| {
+            let mut fields = head.iter().filter_map(|line| line.split_once(": "));
+            fields.find(|field| field.0.eq_ignore_ascii_case(name)).map_or("", |field| field.1)
+        };
+        let mut form = vec![0; header("content-length").parse().unwrap_or(0)];
+        stream.read_exact(&mut form).ok()?;
+        let mut renewals = self.renewals.lock().unwrap();
+        let (status, answer) = if head.first()?.starts_with("GET /.well-known/openid-config") {
+            (200, json!({"token_endpoint": format!("{}/token", self.url)}))
+        } else if header("authorization")
+            == format!("Basic {}", BASE64_STANDARD.encode("id:secret"))
+            && form.ends_with(format!("refresh_token=refresh-{renewals}").as_bytes())
+        {
+            *renewals += 1;
+            let next = format!("refresh-{renewals}");
+            (200, json!({"access_token": "a", "id_token": self.id_token, "refresh_token": next}))
+        } else {
+            (400, json!({"error": "invalid_grant"}))
+        };
+        let (answer, stream) = (answer.to_string(), stream.get_mut());
+        let head = format!("content-type: application/json\r\ncontent-length: {}", answer.len());
+        write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\n{head}\r\n\r\n{answer}")
+            .ok()?;
+        stream.flush().ok()
+    }
+}
+
+/// A signed token that the server takes for an administrator of the release's namespace.
+fn administrators_token(release: &Release) -> String {
+    release.create("ServiceAccount", "me", json!({}));
+    let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"});
+    let subjects = json!([{"kind": "ServiceAccount", "name": "me"}]);
+    release.create("RoleBinding", "me", json!({"roleRef": role, "subjects": subjects}));
+    release.await_rights(&format!("system:serviceaccount:{}:me", release.namespace.name));
+    release.kubectl("create token me").run().ok().stdout.trim().to_owned()
+}
+
+#[test]
+fn renewed_oidc_tokens_are_saved_for_helm() {
+    let (release, folder) = (Release::new(Helm::V4), tempfile::tempdir().unwrap());
+    let (key, certificate) = key_and_certificate(folder.path(), "P-256");
+    let issuer = Issuer::start(&key, &certificate, administrators_token(&release));
+    let expired = format!("e30.{}.e30", BASE64_URL_SAFE_NO_PAD.encode(r#"{"exp":1}"#));
+    let settings = json!({
+        "idp-issuer-url": issuer.url, "idp-certificate-authority": certificate,
+        "client-id": "id", "client-secret": "secret",
+        "id-token": expired, "refresh-token": "refresh-0",
+    });
+    let config =
+        kubeconfig(cluster(), json!({"auth-provider": {"name": "oidc", "config": settings}}));
+    let (other, first) = (folder.path().join("other"), fs::read(&config).unwrap());
+    fs::write(&other, "# no users here\nkind: Config\n").unwrap();
+    let files = format!("{}:{}", other.display(), config.path().display());
+    let release = release.with_variable("KUBECONFIG", files);
+    let status = || release.holdfast("status").run();
+
+    std::thread::scope(|scope| {
+        scope.spawn(|| status().ok());
+        status().ok();
+    });
+    assert_eq!(*issuer.renewals.lock().unwrap(), 1);
+    let saved = fs::read_to_string(&config).unwrap();
+    fs::write(&config, saved.replace(&issuer.id_token, &expired)).unwrap();
+    release.helm("list").run().ok();
+    status().ok();
+    assert_eq!(*issuer.renewals.lock().unwrap(), 2);
+    assert_eq!(fs::read_to_string(&other).unwrap(), "# no users here\nkind: Config\n");
+
+    fs::write(&config, first).unwrap();
+    status().stops(2, "invalid_grant").never_says("refresh-0");
 }

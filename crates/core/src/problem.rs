@@ -23,28 +23,17 @@ pub struct Problem {
     pub exit: Exit,
     what: String,
     help: Option<String>,
-    /// What the API server answered, for callers that expect some refusals.
-    pub http_status: Option<u16>,
 }
 
 impl Problem {
     /// A safety rule says no.
     pub fn refusal(what: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { exit: Exit::Refused, what: what.into(), help: Some(help.into()), http_status: None }
+        Self { exit: Exit::Refused, what: what.into(), help: Some(help.into()) }
     }
 
     /// The run could not be carried out.
     pub fn failure(what: impl Into<String>, help: impl Into<String>) -> Self {
-        Self {
-            exit: Exit::CouldNotRun,
-            what: what.into(),
-            help: Some(help.into()),
-            http_status: None,
-        }
-    }
-
-    pub fn with_http_status(self, status: u16) -> Self {
-        Self { http_status: Some(status), ..self }
+        Self { exit: Exit::CouldNotRun, what: what.into(), help: Some(help.into()) }
     }
 
     /// Joins an error's contexts into one message, with the cure and exit code of its cause.
@@ -54,7 +43,6 @@ impl Problem {
             exit: cause.map_or(Exit::CouldNotRun, |cause| cause.exit),
             what: format!("{error:#}"),
             help: cause.and_then(|cause| cause.help.clone()),
-            http_status: None,
         }
     }
 

@@ -1,15 +1,58 @@
-//! kube's client, on connections that send each request at once.
+//! kube's client, signed in and routed as Helm's would be.
+
+mod credential;
+mod oidc;
+mod plugin;
+mod proxy;
+mod saved_user;
+mod session;
+
+use std::error::Error;
 
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use kube::client::ConfigExt;
+use kube::config::{Cluster, ExecAuthCluster, KubeconfigError};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
 use tower::{BoxError, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
+use super::Environment;
+pub use saved_user::SavedUser;
+pub use session::{SIGN_IN_AGAIN, Session, SignInError, SignedIn};
+
+/// How to reach `cluster`, as nobody yet. kube's own loader stops at a `NO_PROXY` that Go takes.
+pub fn configure(cluster: &Cluster) -> Result<kube::Config, BoxError> {
+    let server = cluster.server.as_ref().ok_or(KubeconfigError::MissingClusterUrl)?;
+    let mut config = kube::Config::new(server.parse().map_err(KubeconfigError::ParseClusterUrl)?);
+    if let Some(pem) = ExecAuthCluster::try_from(cluster)?.certificate_authority_data {
+        let roots = CertificateDer::pem_slice_iter(&pem).map(|root| root.map(|der| der.to_vec()));
+        let roots = roots.collect::<Result<_, _>>();
+        config.root_cert = Some(roots.map_err(|_| "the certificate authority is not valid PEM")?);
+    }
+    config.proxy_url = match cluster.proxy_url.as_ref().filter(|url| !url.is_empty()) {
+        Some(url) => Some(url.parse().map_err(KubeconfigError::ParseProxyUrl)?),
+        None => {
+            let env = Environment::own();
+            proxy::for_server(&config.cluster_url, |name| env.get(name))
+        }
+    };
+    config.accept_invalid_certs = cluster.insecure_skip_tls_verify == Some(true);
+    config.disable_compression = cluster.disable_compression == Some(true);
+    config.tls_server_name = cluster.tls_server_name.clone().filter(|name| !name.is_empty());
+    Ok(config)
+}
+
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| (*error).source());
+    chain.last().unwrap_or(error).to_string()
+}
+
 /// kube's own stack leaves Nagle's algorithm on, which holds the first request of every connection
 /// back for 40 ms. Only a connection through a proxy is left to it.
-pub fn build(mut config: kube::Config) -> kube::Result<kube::Client> {
+fn build(mut config: kube::Config) -> kube::Result<kube::Client> {
     if config.proxy_url.is_some() {
         // Its retry skips 500 and knows no time limit; the transport's loop does both.
         config.default_retry = false;
