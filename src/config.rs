@@ -15,7 +15,7 @@ pub const DEFAULT_PATH: &str = ".holdfast.yaml";
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
-    pub hash_names: bool,
+    pub hash_names: Option<bool>,
     #[serde(deserialize_with = "yaml::or_default")]
     template_kinds: Vec<KindPattern>,
     #[serde(deserialize_with = "yaml::or_default")]
@@ -55,9 +55,25 @@ impl Config {
     pub fn for_lint(self) -> holdfast_lint::Settings {
         holdfast_lint::Settings {
             kinds: self.kinds(),
-            hash_names: self.hash_names,
+            hash_names: self.hash_names == Some(true),
             lint: self.lint,
         }
+    }
+
+    /// The keys under which this config asks for more than a run has.
+    pub fn lacking_in(&self, kinds: &Kinds, hash_names: bool) -> Vec<&'static str> {
+        fn exceeds<T: PartialEq>(asked: &[T], had: &[T]) -> bool {
+            asked.iter().any(|item| !had.contains(item))
+        }
+        [
+            ("hash-names", self.hash_names == Some(true) && !hash_names),
+            ("template-kinds", exceeds(&self.template_kinds, &kinds.template_kinds)),
+            ("holder-kinds", exceeds(&self.holder_kinds, &kinds.holder_kinds)),
+            ("references", exceeds(&self.references, &kinds.paths)),
+        ]
+        .into_iter()
+        .filter_map(|(key, lacking)| lacking.then_some(key))
+        .collect()
     }
 
     pub fn kinds(&self) -> Kinds {

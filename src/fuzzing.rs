@@ -3,8 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use crate::helm::{CommandLine, Record};
+use crate::helm::CommandLine;
 use holdfast_core::manifest::{Entry, Manifest, Object};
+use holdfast_core::release::Record;
 use holdfast_core::release::amendment::{amend, settled};
 
 /// The shortcuts that skip the parser never disagree with it, and a held document reads back.

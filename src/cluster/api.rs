@@ -1,16 +1,16 @@
-//! Lists, reads and writes objects on an API server.
+//! Lists and reads objects on an API server.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use http::{Method, StatusCode};
+use http::StatusCode;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::catalog::{Discovery, base_path};
+use super::discovery::{Discovery, base_path};
 use super::transport::{Call, Transport, status_of};
 use super::{Catalog, Detail, Listing, Resource, Scope, concurrently};
 use holdfast_core::manifest::{Object, ObjectId};
@@ -24,16 +24,8 @@ const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 pub struct Api {
-    transport: Transport,
+    pub(super) transport: Transport,
     discovery: Mutex<Option<Discovery>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Deletion {
-    /// It is gone, or on its way behind a finalizer.
-    Done,
-    /// It has changed since it was read, and stays.
-    Changed,
 }
 
 #[derive(Deserialize)]
@@ -99,7 +91,7 @@ impl Api {
             // The items of a built-in kind's list leave their type to the list.
             body["apiVersion"] = json!(version);
             body["kind"] = json!(resource.kind.kind);
-            slim(body, namespace)
+            Object::new(body, namespace)
         };
         self.pages(&listing, version, wanted).await
     }
@@ -112,52 +104,10 @@ impl Api {
     ) -> Result<Option<Object>> {
         match self.transport.json(&call_on("get", resource, version, id)).await {
             Err(error) if status_of(&error) == Some(StatusCode::NOT_FOUND) => Ok(None),
-            body => slim(body?, &id.namespace)
+            body => Object::new(body?, &id.namespace)
                 .map(Some)
                 .with_context(|| format!("the answer for {id} is no object")),
         }
-    }
-
-    /// Deletes the object only if it still has this uid, and this resourceVersion if one is given.
-    pub async fn delete(
-        &self,
-        resource: &Resource,
-        id: &ObjectId,
-        uid: &str,
-        version: Option<&str>,
-    ) -> Result<Deletion> {
-        let options = json!({
-            "apiVersion": "v1",
-            "kind": "DeleteOptions",
-            "propagationPolicy": "Background",
-            "preconditions": {"uid": uid, "resourceVersion": version},
-        });
-        let call = call_on("delete", resource, resource.preferred(), id);
-        match self.transport.json::<IgnoredAny>(&call.sending(Method::DELETE, &options)).await {
-            Ok(_) => Ok(Deletion::Done),
-            Err(error) => match status_of(&error) {
-                Some(StatusCode::NOT_FOUND) => Ok(Deletion::Done),
-                Some(StatusCode::CONFLICT) => Ok(Deletion::Changed),
-                _ => Err(error),
-            },
-        }
-    }
-
-    /// One that is already there is no error: a retry, or another run, may have made it.
-    pub async fn create(&self, resource: &Resource, object: &Object) -> Result<()> {
-        let scope = resource.scope_in(&object.id.namespace);
-        let path = collection_path(resource, object.api_version(), &scope);
-        let call = Call::get(path, "create", format!("{} {scope}", resource.name()));
-        match self.transport.json::<IgnoredAny>(&call.sending(Method::POST, &object.body)).await {
-            Err(error) if status_of(&error) != Some(StatusCode::CONFLICT) => Err(error),
-            _ => Ok(()),
-        }
-    }
-
-    /// Replaces the object only if it still has the resourceVersion in `object`.
-    pub async fn replace(&self, resource: &Resource, object: &Object) -> Result<()> {
-        let call = call_on("update", resource, object.api_version(), &object.id);
-        self.transport.json::<IgnoredAny>(&call.sending(Method::PUT, &object.body)).await.map(drop)
     }
 
     async fn pages<W: DeserializeOwned, T>(
@@ -191,12 +141,6 @@ impl Api {
     }
 }
 
-/// Without `managedFields`, which is most of a small object and which a write may leave out.
-fn slim(mut body: Value, namespace: &str) -> Option<Object> {
-    body.get_mut("metadata")?.as_object_mut()?.remove("managedFields");
-    Object::new(body, namespace)
-}
-
 fn list_call(listing: &Listing, version: &str, next: &str) -> Call {
     let Listing { resource, scope, .. } = listing;
     let mut query = form_urlencoded::Serializer::new(String::new());
@@ -222,13 +166,18 @@ fn list_call(listing: &Listing, version: &str, next: &str) -> Call {
     }
 }
 
-fn call_on(verb: &'static str, resource: &Resource, version: &str, id: &ObjectId) -> Call {
+pub(super) fn call_on(
+    verb: &'static str,
+    resource: &Resource,
+    version: &str,
+    id: &ObjectId,
+) -> Call {
     let scope = resource.scope_in(&id.namespace);
     let path = format!("{}/{}", collection_path(resource, version, &scope), segment(&id.name));
     Call::get(path, verb, format!("{} {:?} {scope}", resource.name(), id.name))
 }
 
-fn collection_path(resource: &Resource, version: &str, scope: &Scope) -> String {
+pub(super) fn collection_path(resource: &Resource, version: &str, scope: &Scope) -> String {
     let (base, plural) = (base_path(version), &resource.plural);
     match scope {
         Scope::Namespace(namespace) => format!("{base}/namespaces/{}/{plural}", segment(namespace)),

@@ -214,9 +214,18 @@ impl Target {
 
     /// The flags that make kubectl reach the same cluster, each followed by a space.
     pub fn kubectl_flags(&self) -> String {
+        self.flags("context", "server")
+    }
+
+    /// The same for Helm.
+    pub fn helm_flags(&self) -> String {
+        self.flags("kube-context", "kube-apiserver")
+    }
+
+    fn flags(&self, context: &str, server: &str) -> String {
         let file = self.settings.kubeconfig.as_ref().map(|file| file.display().to_string());
         let Connection { kube_context, kube_apiserver, .. } = &self.settings;
-        [("kubeconfig", &file), ("context", kube_context), ("server", kube_apiserver)]
+        [("kubeconfig", &file), (context, kube_context), (server, kube_apiserver)]
             .into_iter()
             .filter_map(|(flag, value)| {
                 Some(format!("--{flag} {} ", holdfast_core::problem::shell_word(value.as_ref()?)))

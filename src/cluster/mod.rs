@@ -1,28 +1,32 @@
 //! Live objects, from an API server or from a snapshot file that stands in for one.
 
 mod api;
-mod catalog;
 mod client;
 mod client_config;
 mod connection;
+mod discovery;
+mod read;
+mod records;
 mod snapshot;
 mod transport;
+mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-pub use api::{Api, Deletion};
-pub use catalog::{Catalog, Resource};
+pub use api::Api;
 pub use connection::{Connection, Environment, Target, is_go_true};
+pub use read::Reader;
+pub use records::Driver;
 pub use snapshot::Snapshot;
 pub use transport::is_denied;
+pub use write::{Deletion, Remade, Written};
 
 use holdfast_core::manifest::{Object, ObjectId};
-use holdfast_core::refs::{KindPattern, Kinds, Role};
-use holdfast_core::retention::Live;
+use holdfast_core::refs::{KindPattern, Kinds};
+use holdfast_core::retention::{Catalog, Detail, Live, Resource, Scope};
 
 /// How many requests are under way at once. Each takes a connection, and that a TLS handshake.
 const CONCURRENCY: usize = 8;
@@ -30,36 +34,6 @@ const CONCURRENCY: usize = 8;
 pub enum Cluster {
     Api(Box<Api>),
     Snapshot(Snapshot),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Scope {
-    Namespace(String),
-    Everywhere,
-}
-
-impl Scope {
-    pub fn contains(&self, namespace: &str) -> bool {
-        match self {
-            Self::Namespace(name) => name == namespace,
-            Self::Everywhere => true,
-        }
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Namespace(name) => write!(f, "in namespace {name}"),
-            Self::Everywhere => f.write_str("in all namespaces"),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Detail {
-    Metadata,
-    References,
 }
 
 /// One list to read.
@@ -76,11 +50,6 @@ impl<'a> Listing<'a> {
     pub fn new(resource: &'a Resource, scope: &Scope, detail: Detail) -> Self {
         let scope = if resource.namespaced { scope.clone() } else { Scope::Everywhere };
         Self { resource, scope, detail, selector: None }
-    }
-
-    /// The metadata of the objects that are of `id`'s kind and namespace.
-    pub fn around(resource: &'a Resource, id: &ObjectId) -> Self {
-        Self::new(resource, &resource.scope_in(&id.namespace), Detail::Metadata)
     }
 
     pub fn selecting(self, selector: &'a str) -> Self {
@@ -100,26 +69,12 @@ impl Cluster {
         }
     }
 
-    /// Reads the lists side by side, each once, and fails unless every one was read to its end.
-    pub async fn list(&self, listings: Vec<Listing<'_>>, kinds: &Kinds) -> Result<Vec<Live>> {
-        let mut distinct = BTreeMap::new();
-        for listing in listings {
-            let key = (&listing.resource.kind, listing.scope.clone(), listing.selector);
-            let chosen = distinct.entry(key).or_insert_with(|| listing.clone());
-            chosen.detail = chosen.detail.max(listing.detail);
-        }
-        // The lists that tend to be longest go first, so that the others run beside them.
-        let mut listings: Vec<_> = distinct.into_values().collect();
-        listings.sort_by_key(|listing| match kinds.role(&listing.resource.kind) {
-            Role::MachineSet | Role::Machine => 0,
-            _ if listing.detail == Detail::Metadata => 1,
-            _ => 2,
-        });
-        let lists = concurrently(listings.iter().map(async |listing| match self {
+    /// Fails unless the list was read to its end.
+    pub async fn list(&self, listing: &Listing<'_>, kinds: &Kinds) -> Result<Vec<Live>> {
+        match self {
             Self::Api(api) => api.list(listing, kinds).await,
             Self::Snapshot(snapshot) => Ok(snapshot.list(listing)),
-        }));
-        Ok(lists.await?.into_iter().flatten().collect())
+        }
     }
 
     /// The whole objects, each in the API version asked for if that is served. One that is not

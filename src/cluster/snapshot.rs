@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Catalog, Listing, Resource};
 use holdfast_core::manifest::{Object, ObjectId, Source};
 use holdfast_core::refs::Kinds;
-use holdfast_core::retention::{Live, ReleaseId, WireObject};
+use holdfast_core::retention::{Live, ReleaseId};
 
 const AGAIN: &str = "save it again with `kubectl get … -o yaml`";
 
@@ -31,14 +30,10 @@ impl Snapshot {
             }
             for entry in document.entries_of(values, namespace)? {
                 let object = entry.object;
-                let wire = WireObject::deserialize(&object.body)
-                    .ok()
-                    .filter(|_| !object.id.name.is_empty());
-                let wire = wire.ok_or_else(|| {
+                let live = Live::of_object(&object, kinds).filter(|_| !object.id.name.is_empty());
+                let live = live.ok_or_else(|| {
                     document.problem(1, &format!("{} has no valid metadata", object.id), AGAIN)
                 })?;
-                let live =
-                    Live::new(&object.id.kind, wire.in_namespace(&object.id.namespace), kinds);
                 objects.insert(object.id.clone(), (object, live));
             }
         }

@@ -24,8 +24,8 @@ pub fn run(args: &Args) -> Result<Exit> {
 mod tests {
     use clap::{Args as _, Command};
 
-    use crate::cli::shared::Holding;
     use crate::cluster::Connection;
+    use crate::commands::{diff, install, rollback, uninstall, upgrade};
     use holdfast_lint::RuleId;
 
     fn flags(command: &Command) -> Vec<&str> {
@@ -37,12 +37,21 @@ mod tests {
     #[test]
     fn completion_yaml_lists_every_command_and_flag() {
         let helms = Connection::augment_args(Command::new("helm"));
-        let wrapper = Holding::augment_args(Command::new("wrapper"));
         let mut expected = "name: holdfast\ncommands:\n".to_owned();
         for command in crate::cli::command().get_subcommands() {
             let name = command.get_name();
-            let mut own =
-                flags(if command.is_disable_help_flag_set() { &wrapper } else { command });
+            let manuals = [
+                diff::MANUAL,
+                install::MANUAL,
+                rollback::MANUAL,
+                uninstall::MANUAL,
+                upgrade::MANUAL,
+            ];
+            let manual =
+                manuals.iter().find(|m| m.usage.starts_with(&format!("helm holdfast {name} ")));
+            assert_eq!(manual.is_some(), command.is_disable_help_flag_set(), "{name}");
+            let wrapper = manual.map(|manual| (manual.flags)(Command::new("wrapper")));
+            let mut own = flags(wrapper.as_ref().unwrap_or(command));
             own.retain(|flag| !flags(&helms).contains(flag));
             let (key, words) = match name {
                 "explain" => ("validArgs", RuleId::ALL.map(|rule| rule.to_string()).join(", ")),

@@ -1,50 +1,145 @@
-//! `restore`: the documents of a release's missing templates, from its history.
+//! `restore`: missing objects, from their releases' histories.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
+use holdfast_core::problem::{Exit, Problem, count};
+use holdfast_core::release::ApplyMethod;
+use holdfast_core::retention::Inventory;
+use holdfast_core::retention::rebuild::{Managers, Remake};
+use holdfast_core::retention::restore::{Restoration, Step};
+use holdfast_core::retention::survey::{Coverage, Query};
 
-use super::survey::{Query, Surveyor};
-use crate::report::{self, templates::State};
-use holdfast_core::problem::{Exit, Problem};
-use holdfast_core::retention::{ReleaseId, rebuild};
+use super::args::{ClusterArgs, Opened, ScopeArgs};
+use crate::cluster::{Remade, block_on};
+use crate::report;
 
-pub async fn run(query: &Query<'_>, release: &ReleaseId) -> Result<Exit> {
-    let mut surveyor = Surveyor::new(query);
-    let survey = surveyor.survey(&[]).await?;
-    let history = survey.releases.get(release).map(|found| &found.history).ok_or_else(|| {
-        let help = "check HELM_DRIVER, or say where the records are with --storage-namespace";
-        Problem::failure(format!("cannot find the records of release {release}"), help)
-    })?;
-    let missing: Vec<_> = survey.rows.iter().filter(|row| row.state == State::Missing).collect();
-    if missing.is_empty() {
-        report::tell(&format!("No template of release {release} is missing.\n"));
-        return Ok(Exit::Fine);
-    }
+const EXAMPLES: &str = "\
+Examples:
+  helm holdfast restore pool -n tenant             print what is missing
+  helm holdfast restore pool -n tenant --confirm
+  helm holdfast restore -A --confirm";
 
-    let revisions = surveyor.releases.whole_history(history).await?;
-    let mut exit = Exit::Fine;
-    for row in missing {
-        let mut stored =
-            revisions.iter().flat_map(|contents| &contents.entries).map(|entry| &entry.object);
-        let Some(object) = stored.find(|object| object.id == row.id) else {
-            let what = format!(
-                "{} is missing, and no revision in the history of {release} has it",
-                row.id
-            );
-            let help = "make it again from the chart and values of its day, with `helm template`";
-            report::tell(&Problem::refusal(what, help).report());
-            exit = Exit::Refused;
-            continue;
-        };
-        if survey.catalog.complete
-            && survey.catalog.get(&row.id.kind).is_none_or(|r| !r.serves(object.api_version()))
-        {
-            let version = object.api_version();
-            report::tell(&format!(
-                "warning: {version} is no longer served; convert {} before you apply it\n",
-                row.id
-            ));
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    scope: ScopeArgs,
+
+    /// Create the objects; without it, only print them
+    #[arg(long, conflicts_with = "live")]
+    confirm: bool,
+
+    /// Also Secrets, which someone may have deleted to revoke them
+    #[arg(long)]
+    include_secrets: bool,
+
+    /// Read the cluster from this file: what `kubectl get … -o yaml` or `-o json` printed
+    #[arg(long, value_name = "FILE")]
+    live: Option<PathBuf>,
+
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    block_on(async {
+        let opened = args.cluster.open(args.scope, args.live.as_deref()).await?;
+        let query = Query { coverage: Coverage::Needed, ..opened.query.clone() };
+        let mut inventory = opened.reader.inventory();
+        let survey = opened.survey(&query, &mut inventory).await?;
+        let steps = Restoration { include_secrets: args.include_secrets }.steps(
+            &survey,
+            &query,
+            inventory.catalog(),
+        )?;
+        if steps.is_empty() {
+            match &query.release {
+                Some(release) => {
+                    report::tell(&format!("No template of release {release} is missing.\n"))
+                }
+                None => report::tell(&format!("No template is missing {}.\n", query.scope)),
+            }
+            return Ok(Exit::Fine);
         }
-        report::print(&rebuild::as_applied(object.clone(), release).text()?)?;
+
+        let (mut exit, mut remakes) = (Exit::Fine, Vec::new());
+        for step in steps {
+            match step {
+                Step::Make(remake) => remakes.push(remake),
+                Step::Wait(remake, _) if !args.confirm => remakes.push(remake),
+                Step::Wait(remake, release) => report::tell(&format!(
+                    "warning: left {} to the operation that is under way on release {release}\n",
+                    remake.object.id
+                )),
+                Step::Withhold(id) => report::tell(&format!(
+                    "warning: {id} in {} is needed and missing; unless it was revoked, --include-secrets brings it back\n",
+                    id.namespace
+                )),
+                Step::Convert(remake) => {
+                    let (id, version) = (&remake.object.id, remake.object.api_version());
+                    report::tell(&format!(
+                        "warning: {version} is no longer served; convert {id} before you apply it\n"
+                    ));
+                    match args.confirm {
+                        true => exit = Exit::Refused,
+                        false => remakes.push(remake),
+                    }
+                }
+                Step::Lost(problem) => {
+                    report::tell(&problem.report());
+                    exit = Exit::Refused;
+                }
+            }
+        }
+        let is_whole = match args.confirm {
+            true => create(&opened, &query, &remakes, &mut inventory).await?,
+            false => print(&remakes).map(|()| true)?,
+        };
+        Ok(if is_whole { exit } else { Exit::Refused })
+    })
+}
+
+fn print(remakes: &[Remake]) -> Result<()> {
+    remakes.iter().try_for_each(|remake| report::print(&remake.object.text()?))?;
+    if remakes
+        .iter()
+        .any(|remake| matches!(remake.managers, Managers::Helm(ApplyMethod::ServerSide)))
+    {
+        report::tell(
+            "Rerun with --confirm to create these. If you apply them yourself, give kubectl --server-side \
+             --field-manager=helm, or Helm 4's next change to them will conflict.\n",
+        );
+    } else if !remakes.is_empty() {
+        report::tell("Rerun with --confirm to create these.\n");
     }
-    Ok(exit)
+    Ok(())
+}
+
+/// Whether all are there afterwards. One that fails stops no other.
+async fn create(
+    opened: &Opened,
+    query: &Query,
+    remakes: &[Remake],
+    inventory: &mut Inventory,
+) -> Result<bool> {
+    for remake in remakes {
+        match opened.reader.api()?.remake(inventory.catalog(), remake).await {
+            Ok(Remade::Whole) => {}
+            Ok(Remade::WithoutManagers(warning)) => report::tell(&format!("warning: {warning}\n")),
+            Err(error) => report::tell(&Problem::of(&error).report()),
+        }
+    }
+    opened.survey(query, inventory).await?;
+    let ids = remakes.iter().map(|remake| &remake.object.id);
+    let (there, missing): (Vec<_>, Vec<_>) =
+        ids.partition(|id| !inventory.presence(id).is_absent());
+    there
+        .iter()
+        .try_for_each(|id| report::print(&format!("restored {id} in {}\n", id.namespace)))?;
+    missing.iter().for_each(|id| {
+        report::tell(&format!("error: {id} in {} is still missing\n", id.namespace))
+    });
+    report::tell(&format!("Restored {}.\n", count(there.len(), "object")));
+    Ok(missing.is_empty())
 }

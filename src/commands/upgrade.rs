@@ -1,16 +1,33 @@
 //! `upgrade`: Helm's upgrade with the post-renderer wired in, and a safe way out if it fails.
 
 use anyhow::Result;
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::release::History;
+use holdfast_core::retention::plan::{Account, ServedVersions};
+use jiff::Timestamp;
 
-use super::wrapper::{ACCOUNT_LINES, Purpose, ReleaseContext};
-use super::{Settings, Wrapper, recovery, rollback};
+use super::args::{Holding, Settings};
+use super::rollback;
+use super::wrapper::failure::Failure;
+use super::wrapper::handoff::Purpose;
+use super::wrapper::{self, Expected, Manual, ReleaseContext, Wrapper};
+use crate::cluster::block_on;
 use crate::helm::amendment::Amendments;
-use crate::helm::{CommandLine, History, SignalForwarder};
+use crate::helm::claim::Claimed;
+use crate::helm::{CommandLine, SignalForwarder, Verb};
 use crate::report;
 use crate::report::account::Tense;
-use holdfast_core::manifest::{Entry, Manifest};
-use holdfast_core::problem::{Exit, Problem};
-use holdfast_core::release::amendment::{amend, as_written};
+
+pub const MANUAL: Manual = Manual {
+    verb: Verb::Upgrade,
+    flags: <Holding as clap::Args>::augment_args,
+    usage: "helm holdfast upgrade RELEASE CHART [flags of `helm upgrade`] [OPTIONS]",
+    about: "Run `helm upgrade` with the post-renderer wired in, after any --post-renderer of your own.\n\
+        It brings back any template that is needed and missing.\n\
+        --atomic, --rollback-on-failure and --cleanup-on-fail spare the templates in use.",
+    examples: "Examples:\n  helm holdfast upgrade pool ./chart -n tenant --install\n  \
+        helm holdfast upgrade pool ./chart -n tenant --atomic --hash-names",
+};
 
 /// What Helm was asked to do after a failure. Helm would delete templates in use, so holdfast
 /// takes these flags off its command line and does the work itself.
@@ -20,88 +37,143 @@ struct OnFailure {
     clean_up: bool,
 }
 
-pub async fn run(wrapper: &Wrapper) -> Result<Exit> {
-    let mut line = wrapper.line.clone();
+struct Upgrade<'a> {
+    wrapper: &'a Wrapper,
+    context: &'a ReleaseContext,
+    settings: &'a Settings,
+    line: CommandLine,
+    on_failure: OnFailure,
+    claim: &'a Claimed<'a>,
+    signals: SignalForwarder,
+}
+
+pub fn run(args: Vec<String>) -> Result<Exit> {
+    let (wrapper, holding) = Wrapper::read::<Holding>(&MANUAL, args)?;
+    let (settings, mut line) = (holding.settings()?, wrapper.line.clone());
     line.release_name()?;
+    wrapper.warn_of_chart_config(&settings);
     let on_failure = OnFailure {
         roll_back: line.rolls_back_on_failure(),
         clean_up: line.is_on("cleanup-on-fail"),
     };
     let recovers = on_failure.roll_back || on_failure.clean_up;
-    let found = async {
-        let context = wrapper.context().await?;
-        if recovers {
-            context.require_records("undoing a failed upgrade safely")?;
+
+    block_on(async {
+        let found = async {
+            let context = ReleaseContext::open(&wrapper, &line, &holding.general).await?;
+            if recovers {
+                context.require_records("undoing a failed upgrade safely")?;
+            }
+            let history = context.history().await?;
+            anyhow::Ok((context, history))
+        };
+        let (context, history) = match found.await {
+            Ok(found) => found,
+            Err(error) if recovers => return Err(error),
+            // Helm will meet the same fault, and the user gets Helm's words for it.
+            Err(_) => return run_plainly(&wrapper, line, None, &SignalForwarder::start()?).await,
+        };
+        if history.is_installed() {
+            line.take(&["cleanup-on-fail"]);
+            if on_failure.roll_back {
+                line.remove_rollback_on_failure(wrapper.major);
+            }
         }
-        let history = context.store().history(&context.release).await?;
-        anyhow::Ok((context, history))
-    };
-    let installed = match found.await {
-        Err(error) if recovers => return Err(error),
-        // Helm will meet the same fault, and the user gets Helm's words for it.
-        found => found.ok().filter(|(_, history)| history.is_installed()),
-    };
+        if !history.is_installed() || line.is_dry_run() {
+            let expected = Expected { release: &context.release, run: None };
+            return run_plainly(&wrapper, line, Some(expected), &SignalForwarder::start()?).await;
+        }
+        let claim = &Claimed::take(&context.reader, &context.release, "upgrade", &history).await?;
+        let (wrapper, context, settings, signals) =
+            (&wrapper, &context, &settings, SignalForwarder::start()?);
+        claim
+            .during(Upgrade { wrapper, context, settings, line, on_failure, claim, signals }.run())
+            .await
+    })
+}
 
-    let signals = SignalForwarder::start()?;
-    let Some((context, history)) = installed else {
-        return run_helm(wrapper, line, &signals);
-    };
-    line.take(&["cleanup-on-fail"]);
-    if on_failure.roll_back {
-        line.remove_rollback_on_failure(wrapper.major);
+/// For a run that changes no release that holdfast can see.
+pub(super) async fn run_plainly(
+    wrapper: &Wrapper,
+    line: CommandLine,
+    expected: Option<Expected<'_>>,
+    signals: &SignalForwarder,
+) -> Result<Exit> {
+    let done = if line.is_dry_run() { Tense::Planned } else { Tense::Done };
+    let (exit, account) = run_helm(wrapper, line, expected, signals).await?;
+    if let Some(account) = account {
+        wrapper::tell(&account, if exit == Exit::Fine { done } else { Tense::Failed });
     }
-    if line.is_dry_run() {
-        return run_helm(wrapper, line, &signals);
-    }
+    Ok(exit)
+}
 
-    let mut amendments = Amendments::new(context.store());
-    let exit =
-        match update_api_versions(&context, &history, &wrapper.settings, &mut amendments).await {
-            Ok(()) => run_helm(wrapper, line.clone(), &signals),
+/// There is no account if the post-renderer refused, or Helm stopped before it.
+async fn run_helm(
+    wrapper: &Wrapper,
+    line: CommandLine,
+    expected: Option<Expected<'_>>,
+    signals: &SignalForwarder,
+) -> Result<(Exit, Option<Account>)> {
+    let (exit, outcome) = wrapper.render(line, Purpose::Upgrade, expected, signals).await?;
+    Ok((
+        exit,
+        outcome.and_then(|outcome| {
+            outcome.inspect_err(|problem| report::tell(&problem.report())).ok()
+        }),
+    ))
+}
+
+impl Upgrade<'_> {
+    async fn run(&self) -> Result<Exit> {
+        let Self { wrapper, context, settings, claim, .. } = *self;
+        let history = context.history().await?;
+        let mut amendments = Amendments::new(&context.reader);
+        let ran = async {
+            self.update_api_versions(&history, &mut amendments).await?;
+            let expected = Expected { release: &context.release, run: Some(&claim.run) };
+            run_helm(wrapper, self.line.clone(), Some(expected), &self.signals).await
+        };
+        let ran = ran.await;
+        let leftovers = matches!(ran, Ok((Exit::Fine, _))) && claim.renew().await.is_ok();
+        context.tidy_records(amendments, leftovers).await;
+        let (exit, account) = ran?;
+        let Some(account) = account else { return Ok(exit) };
+
+        let failure = match exit {
+            Exit::Helm(_) if self.on_failure.roll_back || self.on_failure.clean_up => {
+                Failure::since(context, &history).await
+            }
+            _ => Ok(None),
+        };
+        let undone = match failure {
+            Ok(None) => return Ok(context.conclude(exit, account, settings).await),
+            Ok(Some(failure)) => self.recover(&failure, &history, exit, account).await,
             Err(error) => Err(error),
         };
-    context.put_back(amendments, matches!(exit, Ok(Exit::Fine))).await;
-    let exit = exit?;
-    if recovers
-        && matches!(exit, Exit::Helm(_))
-        && let Err(error) = recover(wrapper, &context, &history, &line, on_failure, &signals).await
-    {
-        report::tell(&Problem::of(&error.context("the failed upgrade was not undone")).report());
-    }
-    Ok(exit)
-}
-
-fn run_helm(wrapper: &Wrapper, line: CommandLine, signals: &SignalForwarder) -> Result<Exit> {
-    let dry_run = line.is_dry_run();
-    let (exit, outcome) = wrapper.render(line, Purpose::Upgrade, signals)?;
-    let tense = match exit {
-        Exit::Fine if dry_run => Tense::Planned,
-        Exit::Fine => Tense::Done,
-        _ => Tense::Failed,
-    };
-    match outcome {
-        Some(Ok(account)) if exit == Exit::Fine || !account.is_empty() => {
-            report::tell(&account.text(tense, ACCOUNT_LINES));
+        if let Err(error) = undone {
+            report::tell(
+                &Problem::of(&error.context("the failed upgrade was not undone")).report(),
+            );
         }
-        Some(Err(problem)) => report::tell(&problem.report()),
-        _ => {}
+        Ok(exit)
     }
-    Ok(exit)
-}
 
-async fn recover(
-    wrapper: &Wrapper,
-    context: &ReleaseContext,
-    before: &History,
-    line: &CommandLine,
-    on_failure: OnFailure,
-    signals: &SignalForwarder,
-) -> Result<()> {
-    let Some(failure) = recovery::Failure::since(context, before).await? else { return Ok(()) };
-    if on_failure.clean_up {
-        failure.clean_up(context, &wrapper.settings, before.base()).await?;
-    }
-    if on_failure.roll_back {
+    async fn recover(
+        &self,
+        failure: &Failure,
+        before: &History,
+        exit: Exit,
+        account: Account,
+    ) -> Result<()> {
+        let Self { wrapper, context, settings, claim, .. } = *self;
+        if self.on_failure.clean_up {
+            failure.clean_up(context, settings, before.base()).await?;
+        }
+        if !self.on_failure.roll_back {
+            context.conclude(exit, account, settings).await;
+            return Ok(());
+        }
+        wrapper::tell(&account, Tense::Failed);
         let revision =
             before.last_successful().map(|revision| revision.number).ok_or_else(|| {
                 Problem::failure(
@@ -114,60 +186,27 @@ async fn recover(
             context.release
         ));
         // Going back is what the user asked for, even if the failed upgrade added the first pool.
-        let settings = Settings { allow_drop_all: true, ..wrapper.settings.clone() };
-        let line = line.rollback_to(&context.release.name, revision);
-        if rollback::roll_back(&wrapper.helm, context, &settings, line, signals).await?
-            != Exit::Fine
+        let settings = Settings { allow_drop_all: true, ..settings.clone() };
+        let line = self.line.rollback_to(&context.release.name, revision);
+        match rollback::roll_back(wrapper, context, &settings, line, Some(claim), &self.signals)
+            .await?
         {
-            return Err(
-                Problem::failure("the rollback failed too", "see Helm's message above").into()
-            );
+            Exit::Fine => Ok(()),
+            _ => Err(Problem::failure("the rollback failed too", "see the message above").into()),
         }
     }
-    Ok(())
-}
 
-/// Helm cannot upgrade from a manifest with an API version that is no longer served, whatever a
-/// post-renderer prints. For this one run, the deployed record gets the served version.
-async fn update_api_versions(
-    context: &ReleaseContext,
-    history: &History,
-    settings: &Settings,
-    amendments: &mut Amendments<'_>,
-) -> Result<()> {
-    let Some(base) = history.base() else { return Ok(()) };
-    let record = context.store().record(base).await?;
-    let source = as_written(&record, base);
-    let manifest = Manifest::read(&source, &record.namespace)?;
-    let entries = manifest.headers(|kind| settings.kinds.is_holder(kind))?;
-    if entries.is_empty() {
-        return Ok(());
-    }
-    // If discovery is broken, the post-renderer says so, or `--hold-all` gets past it.
-    let catalog = context.cluster.catalog(&settings.kinds, &[]).await.unwrap_or_default();
-    let (mut aside, mut added) = (Vec::new(), String::new());
-    for entry in entries.iter().filter(|entry| entry.is_alone()) {
-        if let Some(resource) =
-            catalog.get(&entry.object.id.kind).filter(|r| !r.serves(entry.object.api_version()))
-        {
-            aside.push(&entry.document);
-            added += &in_version(entry, resource.preferred())?;
+    async fn update_api_versions(
+        &self,
+        history: &History,
+        amendments: &mut Amendments<'_>,
+    ) -> Result<()> {
+        let Some(base) = history.base() else { return Ok(()) };
+        let record = self.context.reader.record(base).await?;
+        let question = ServedVersions::new(&self.settings.kinds, base, &record, Timestamp::now())?;
+        match self.context.reader.answer(&question).await? {
+            Some(manifest) => amendments.write(base, &record, &manifest).await,
+            None => Ok(()),
         }
     }
-    if aside.is_empty() {
-        return Ok(());
-    }
-    amendments
-        .write(
-            base,
-            &record,
-            &amend(source.text(), base.number, &aside, &added, jiff::Timestamp::now()),
-        )
-        .await
-}
-
-fn in_version(entry: &Entry, api_version: &str) -> Result<String> {
-    let mut object = entry.whole()?;
-    object.body["apiVersion"] = api_version.into();
-    if entry.document.is_held() { object.held_text() } else { object.text() }
 }

@@ -1,16 +1,18 @@
 //! Writes amendments to a release's records, and takes them out again.
 
 use anyhow::Result;
+use holdfast_core::manifest::Object;
+use holdfast_core::problem::Problem;
 use holdfast_core::release::amendment::{amended_at, settled};
+use holdfast_core::release::{History, Record, ReleaseId, Revision, Status};
+use holdfast_core::retention::Resource;
 use jiff::Timestamp;
 
-use super::store::resource_of;
-use super::{History, Record, Revision, Store};
-use crate::cluster::concurrently;
+use crate::cluster::{Reader, Written, concurrently};
 
 /// Amendments that this run made, and must undo.
 pub struct Amendments<'a> {
-    store: Store<'a>,
+    reader: &'a Reader,
     made: Vec<Made>,
 }
 
@@ -22,8 +24,8 @@ struct Made {
 }
 
 impl<'a> Amendments<'a> {
-    pub fn new(store: Store<'a>) -> Self {
-        Self { store, made: Vec::new() }
+    pub fn new(reader: &'a Reader) -> Self {
+        Self { reader, made: Vec::new() }
     }
 
     pub async fn write(
@@ -41,7 +43,7 @@ impl<'a> Amendments<'a> {
                 .then(|| record.payload().to_owned()),
             after: object.body["data"]["release"].as_str().unwrap_or_default().to_owned(),
         });
-        self.store.cluster.api()?.replace(&resource_of(&object.id), &object).await
+        write_record(self.reader, &object).await
     }
 
     /// Tries every one, and returns the first error.
@@ -54,35 +56,69 @@ impl<'a> Amendments<'a> {
     }
 
     async fn undo_one(&self, made: &Made) -> Result<()> {
-        let Some(record) = self.store.find(&made.revision).await? else { return Ok(()) };
-        match made.before.as_ref().filter(|_| record.payload() == made.after) {
-            Some(before) => {
-                let object = record.with_payload(before);
-                self.store.cluster.api()?.replace(&resource_of(&object.id), &object).await
-            }
-            None => settle(self.store, &made.revision, &record, Timestamp::MAX).await,
+        let Some(record) = self.reader.find_record(&made.revision).await? else { return Ok(()) };
+        let object = match made.before.as_ref().filter(|_| record.payload() == made.after) {
+            Some(before) => Some(record.with_payload(before)),
+            None => unamended(&made.revision, &record)?,
+        };
+        match object {
+            Some(object) => write_record(self.reader, &object).await,
+            None => Ok(()),
         }
     }
 }
 
-/// Removes the amendments in `history`, but for those made after `until`, which may be in use.
-pub async fn settle_all(store: Store<'_>, history: &History, until: Timestamp) -> Result<()> {
-    let each = history.iter().map(async |revision| match store.find(revision).await? {
-        Some(record) => settle(store, revision, &record, until).await,
-        None => Ok(()),
+/// For the run that has the release's claim: removes whatever killed runs left in its records.
+pub async fn settle_claimed(reader: &Reader, release: &ReleaseId) -> Result<()> {
+    let history = reader.history(release).await?;
+    let each = history.iter().map(async |revision| {
+        let Some(record) = reader.find_record(revision).await? else { return Ok(()) };
+        let settled = unamended(revision, &record)?;
+        let record = settled.clone().map(Record::decode).transpose()?.unwrap_or(record);
+        match record.with_pre_delete_hooks_unrun()?.or(settled) {
+            Some(object) => write_record(reader, &object).await,
+            None => Ok(()),
+        }
     });
     concurrently(each).await.map(drop)
 }
 
-async fn settle(
-    store: Store<'_>,
-    revision: &Revision,
-    record: &Record,
-    until: Timestamp,
-) -> Result<()> {
-    let text = record.manifest.text();
-    let due = amended_at(text).is_some_and(|at| at <= until);
-    let Some(manifest) = settled(text, revision.number).filter(|_| due) else { return Ok(()) };
-    let object = record.with_manifest(&manifest)?;
-    store.cluster.api()?.replace(&resource_of(&object.id), &object).await
+/// For a run that has no claim: removes the amendments made before `until` that no run is using.
+pub async fn settle_unclaimed(reader: &Reader, history: &History, until: Timestamp) -> Result<()> {
+    let each = history.iter().map(async |revision| {
+        let Some(record) = reader.find_record(revision).await? else { return Ok(()) };
+        let is_due = amended_at(record.manifest.text()).is_some_and(|at| at <= until);
+        let Some(object) = unamended(revision, &record)?.filter(|_| is_due) else { return Ok(()) };
+        // A run claims before it amends. So if there is no claim now, the amendment just read is a
+        // dead run's; and if a new run has amended the record since, the write conflicts.
+        let Some(shelved) = history.shelved_as() else { return Ok(()) };
+        let now = reader.history(&shelved).await?;
+        let is_claimed =
+            now.claim.as_ref().is_some_and(|claim| !claim.has_lapsed(Timestamp::now()));
+        if !is_claimed && now.last().is_some_and(|last| last.status != Status::Pending) {
+            reader.api()?.replace(&Resource::of_record(&object.id), &object).await?;
+        }
+        Ok(())
+    });
+    concurrently(each).await.map(drop)
+}
+
+fn unamended(revision: &Revision, record: &Record) -> Result<Option<Object>> {
+    settled(record.manifest.text(), revision.number)
+        .map(|text| record.with_manifest(&text))
+        .transpose()
+}
+
+pub async fn write_record(reader: &Reader, object: &Object) -> Result<()> {
+    let resource = Resource::of_record(&object.id);
+    if let Written::Done(_) = reader.api()?.replace(&resource, object).await? {
+        return Ok(());
+    }
+    // A write that was retried conflicts with its own first try.
+    let now = reader.cluster.object(&resource, &object.id).await?;
+    if now.is_some_and(|now| now.body["data"] == object.body["data"]) {
+        return Ok(());
+    }
+    let what = format!("the release record {} changed while holdfast was writing to it", object.id);
+    Err(Problem::refusal(what, "wait for the other operation to end, and rerun").into())
 }

@@ -7,8 +7,9 @@ use std::path::Path;
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use super::CommandLine;
-use crate::cluster::Environment;
+use super::{CommandLine, Helm};
+use crate::cluster::{Environment, is_go_true};
+use holdfast_core::problem::Problem;
 
 const MAX_GENERATIONS: usize = 64;
 
@@ -16,9 +17,46 @@ pub struct Ancestor {
     pub line: CommandLine,
     /// Helm's own: a script between it and holdfast may have changed ours.
     pub environment: Environment,
+    pub program: Option<Helm>,
 }
 
-pub fn nearest() -> Option<Ancestor> {
+/// Helm is known by its name, or whatever its name by the `mark` that a wrapper put among its words.
+pub fn nearest(mark: Option<&str>) -> Option<Ancestor> {
+    find(|process, args| {
+        let mut names = process.cmd().first().map(Path::new).into_iter().chain(process.exe());
+        let is_marked = mark.is_some_and(|mark| args.iter().any(|arg| arg == mark));
+        let line = (names.any(is_helm) || is_marked).then(|| CommandLine::parse(args))?;
+        let program = process.exe().map(|path| Helm::at(path.to_owned()));
+        Some(Ancestor { line, environment: environment(process), program })
+    })
+}
+
+/// Helm's plugin loader takes the word after this switch for its value, and drops it.
+pub fn check_no_word_was_swallowed() -> Result<(), Problem> {
+    const SWITCH: &str = "--kube-insecure-skip-tls-verify";
+    let variable = Environment::own().get("HELM_KUBEINSECURE_SKIP_TLS_VERIFY");
+    if !variable.as_deref().is_some_and(is_go_true)
+        || std::env::var_os("HELM_PLUGIN_NAME").is_none_or(|name| name != "holdfast")
+    {
+        return Ok(());
+    }
+    // A Helm that a wrapper started runs no plugin, and has read its flags rightly.
+    let args = find(|_, args| Some(args)).filter(|args| args.iter().any(|arg| arg == "holdfast"));
+    let args = args.unwrap_or_default();
+    match args
+        .windows(2)
+        .find(|pair| pair[0] == SWITCH && pair[1] != "true" && !pair[1].starts_with('-'))
+    {
+        None => Ok(()),
+        Some(pair) => Err(Problem::refusal(
+            format!("Helm took {:?} for the value of {SWITCH}, and did not pass it on", pair[1]),
+            format!("write {SWITCH}=true"),
+        )),
+    }
+}
+
+/// The first of this process's ancestors, with its arguments, that `pick` makes something of.
+fn find<T>(pick: impl Fn(&Process, Vec<String>) -> Option<T>) -> Option<T> {
     let mut system = System::new().ok()?;
     let mut pid = sysinfo::Pid::from_u32(std::os::unix::process::parent_id());
     let details = ProcessRefreshKind::nothing()
@@ -30,11 +68,10 @@ pub fn nearest() -> Option<Ancestor> {
     for _ in 0..MAX_GENERATIONS {
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, details);
         let process = system.process(pid)?;
-        let mut names = process.cmd().first().map(Path::new).into_iter().chain(process.exe());
-        if names.any(is_helm) {
-            let args = exact_args(process).into_iter().skip(1);
-            let line = CommandLine::parse(args.map(|arg| arg.to_string_lossy().into_owned()));
-            return Some(Ancestor { line, environment: environment(process) });
+        let args =
+            exact_args(process).into_iter().skip(1).map(|arg| arg.to_string_lossy().into_owned());
+        if let Some(found) = pick(process, args.collect()) {
+            return Some(found);
         }
         pid = process.parent()?;
     }

@@ -12,6 +12,7 @@ pub enum Verb {
     Upgrade,
     Template,
     Rollback,
+    Uninstall,
 }
 
 impl Verb {
@@ -21,11 +22,12 @@ impl Verb {
             Self::Upgrade => "upgrade",
             Self::Template => "template",
             Self::Rollback => "rollback",
+            Self::Uninstall => "uninstall",
         }
     }
 
     fn named(word: &str) -> Option<Self> {
-        [Self::Install, Self::Upgrade, Self::Template, Self::Rollback]
+        [Self::Install, Self::Upgrade, Self::Template, Self::Rollback, Self::Uninstall]
             .into_iter()
             .find(|verb| verb.word() == word)
     }
@@ -176,7 +178,8 @@ impl CommandLine {
     }
 
     pub fn is_dry_run(&self) -> bool {
-        let off = ["none", "false", "False", "FALSE", "f", "F", "0"];
+        // Helm 3 takes `--dry-run=` for a real run, and Helm 4 rejects it.
+        let off = ["", "none", "false", "False", "FALSE", "f", "F", "0"];
         self.value("dry-run").is_some_and(|value| !off.contains(&value.as_str()))
     }
 
@@ -229,6 +232,28 @@ impl CommandLine {
         line
     }
 
+    /// The flags that say which cluster, each as one word.
+    pub fn connection_flags(&self) -> Vec<String> {
+        let one_word = |word: &Word| match word {
+            Word::Flag { name, value, .. }
+                if name == "namespace" || (name.starts_with("kube") && name != "kube-version") =>
+            {
+                Some(format!("--{name}={}", value.as_deref().unwrap_or("true")))
+            }
+            _ => None,
+        };
+        self.words.iter().filter_map(one_word).collect()
+    }
+
+    /// The same command and flags, for another release.
+    pub fn for_release(&self, name: &str) -> Self {
+        let flags =
+            self.words.iter().filter(|word| matches!(word, Word::Flag { .. } | Word::Unknown(_)));
+        let words =
+            self.positionals().take(1).chain([name]).map(|word| Word::Positional(word.to_owned()));
+        Self { words: words.chain(flags.cloned()).collect() }
+    }
+
     pub fn connection(&self) -> Connection {
         Connection {
             namespace: self.value("namespace"),
@@ -251,11 +276,6 @@ impl CommandLine {
     pub fn take(&mut self, flags: &[&str]) -> Vec<String> {
         let named = |word: &mut Word| matches!(word, Word::Flag { name, .. } if flags.contains(&name.as_str()));
         Self { words: self.words.extract_if(.., named).collect() }.args()
-    }
-
-    /// Removes holdfast's own flags, and returns them.
-    pub fn take_own_flags(&mut self) -> Vec<String> {
-        self.take(&[flags::OWN_SWITCHES, flags::OWN_VALUES].concat())
     }
 
     /// Adds `--switch` or `--flag=value`, after those added before and ahead of any `--`.
@@ -329,6 +349,12 @@ mod tests {
             let again = CommandLine::parse(line(&format!("upgrade {word} pool ./chart")).args());
             assert!(again.release_name().unwrap_err().report().contains(word));
         }
+    }
+
+    #[test]
+    fn empty_dry_run_is_a_real_run() {
+        assert!(!line("upgrade a b --dry-run=").is_dry_run());
+        assert!(line("upgrade a b --dry-run").is_dry_run());
     }
 
     #[test]

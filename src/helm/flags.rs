@@ -9,15 +9,15 @@ pub enum Arity {
     Value,
 }
 
-/// Of `install`, `upgrade`, `template` and `rollback` in Helm 3 and 4, hidden ones included.
+/// Of `install`, `upgrade`, `template`, `rollback` and `uninstall` in Helm 3 and 4, hidden ones included.
 const SWITCHES: &str = "add-dir-header alsologtostderr atomic cleanup-on-fail create-namespace debug \
     dependency-update devel disable-openapi-validation dry-run enable-dns force force-conflicts \
     force-replace generate-name help hide-notes hide-secret include-crds insecure-skip-tls-verify \
     install is-upgrade kube-insecure-skip-tls-verify logtostderr no-hooks one-output pass-credentials \
     plain-http recreate-pods release-name render-subchart-notes replace reset-then-reuse-values \
     reset-values reuse-values rollback-on-failure skip-crds skip-headers skip-log-headers \
-    skip-schema-validation skip-tests take-ownership validate verify wait wait-for-jobs";
-const VALUES: &str = "api-versions burst-limit ca-file cert-file color colour content-cache description \
+    skip-schema-validation skip-tests ignore-not-found keep-history take-ownership validate verify wait wait-for-jobs";
+const VALUES: &str = "api-versions burst-limit ca-file cascade cert-file color colour content-cache description \
     history-max key-file keyring kube-apiserver kube-as-group kube-as-user kube-ca-file kube-context \
     kube-tls-server-name kube-token kube-version kubeconfig labels log-backtrace-at log-dir \
     log-file-max-size name-template namespace output output-dir password post-renderer \
@@ -25,8 +25,8 @@ const VALUES: &str = "api-versions burst-limit ca-file cert-file color colour co
     set-json set-literal set-string show-only stderrthreshold timeout username v values version vmodule";
 
 /// holdfast's own, which its wrappers take among Helm's.
-pub const OWN_SWITCHES: [&str; 3] = ["allow-drop-all", "hash-names", "hold-all"];
-pub const OWN_VALUES: [&str; 3] = ["config", "log-file", "request-timeout"];
+const OWN_SWITCHES: &str = "allow-drop-all delete-other-pools hash-names hold-all";
+const OWN_VALUES: &str = "config fail-on gone-kind log-file request-timeout";
 
 pub fn arity(name: &str, verb: Option<Verb>) -> Option<Arity> {
     let listed = |list: &str| list.split(' ').any(|known| known == name);
@@ -35,8 +35,8 @@ pub fn arity(name: &str, verb: Option<Verb>) -> Option<Arity> {
             Some(Arity::Switch)
         }
         "server-side" => Some(Arity::Value),
-        _ if listed(SWITCHES) || OWN_SWITCHES.contains(&name) => Some(Arity::Switch),
-        _ if listed(VALUES) || OWN_VALUES.contains(&name) => Some(Arity::Value),
+        _ if listed(SWITCHES) || listed(OWN_SWITCHES) => Some(Arity::Switch),
+        _ if listed(VALUES) || listed(OWN_VALUES) => Some(Arity::Value),
         _ => None,
     }
 }
@@ -67,7 +67,9 @@ mod tests {
     fn table_agrees_with_the_help_of_both_helms() {
         for variable in ["HOLDFAST_TEST_HELM3", "HOLDFAST_TEST_HELM4"] {
             let helm = std::env::var(variable).expect("run the tests with hack/test");
-            for verb in [Verb::Install, Verb::Upgrade, Verb::Template, Verb::Rollback] {
+            for verb in
+                [Verb::Install, Verb::Upgrade, Verb::Template, Verb::Rollback, Verb::Uninstall]
+            {
                 let help = Command::new(&helm).args([verb.word(), "--help"]).output().unwrap();
                 let help = String::from_utf8(help.stdout).unwrap();
                 let lines = help.split_once("\nFlags:\n").unwrap().1.lines();

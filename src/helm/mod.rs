@@ -2,15 +2,14 @@
 
 pub mod amendment;
 pub mod ancestor;
+pub mod claim;
 mod command_line;
 mod flags;
 pub mod post_renderer;
 mod program;
+pub mod settings;
 mod signals;
-mod store;
 
 pub use command_line::{CommandLine, Verb};
-pub use holdfast_core::release::{History, Record, Revision, Status};
 pub use program::{Helm, Major};
 pub use signals::SignalForwarder;
-pub use store::{Driver, Store};

@@ -160,6 +160,11 @@ fn plugin_folders(helm: &Helm) -> Result<Vec<PathBuf>> {
     Ok(env::split_paths(&list).collect())
 }
 
+/// The word of Helm's command line that hands `arg` to the post-renderer.
+pub fn argument(arg: &str) -> String {
+    format!("--post-renderer-args={arg}")
+}
+
 /// The Helm command for `line` with this program as its post-renderer. Helm 4 gets a plugin in
 /// `scratch`, so that none need be installed.
 pub fn wired(
@@ -187,7 +192,7 @@ pub fn wired(
         }
     }
     for arg in args {
-        line.push(&format!("--post-renderer-args={arg}"));
+        line.push(&argument(arg));
     }
     command.args(line.args());
     Ok(command)

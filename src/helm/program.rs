@@ -39,9 +39,17 @@ impl Helm {
         Command::new(&self.path)
     }
 
+    /// The program of a Helm that is running.
+    pub(super) fn at(path: PathBuf) -> Self {
+        Self { path }
+    }
+
     /// Runs Helm to ask.
-    pub fn major(&self) -> Result<Major> {
-        let version = self.ask(&["version", "--template", "{{.Version}}"])?;
+    pub fn version(&self) -> Result<String> {
+        self.ask(&["version", "--template", "{{.Version}}"])
+    }
+
+    pub fn major_of(&self, version: &str) -> Result<Major> {
         match version.trim_start_matches('v').split('.').next() {
             Some("3") => Ok(Major::V3),
             Some("4") => Ok(Major::V4),

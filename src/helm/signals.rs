@@ -47,15 +47,17 @@ impl SignalForwarder {
         self.state().unanswered.map(Exit::Signal)
     }
 
-    pub fn run(&self, command: &mut Command) -> Result<Exit> {
-        let mut state = self.state();
-        if let Some(signal) = state.unanswered {
-            return Ok(Exit::Signal(signal));
-        }
-        let mut child = command.spawn().context("cannot run Helm")?;
-        state.child = Some(Pid::from_child(&child));
-        drop(state);
-        let status = child.wait();
+    pub async fn run(&self, command: &mut Command) -> Result<Exit> {
+        let mut child = {
+            let mut state = self.state();
+            if let Some(signal) = state.unanswered {
+                return Ok(Exit::Signal(signal));
+            }
+            let child = command.spawn().context("cannot run Helm")?;
+            state.child = Some(Pid::from_child(&child));
+            child
+        };
+        let status = tokio::task::spawn_blocking(move || child.wait()).await?;
         self.state().child = None;
         let status = status.context("cannot wait for Helm")?;
         Ok(match (status.code(), status.signal()) {

@@ -2,26 +2,15 @@
 
 use anstyle::Style;
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::diff;
-use holdfast_core::manifest::ObjectId;
 use holdfast_core::problem::count;
-use holdfast_core::retention::changes::{Change, Changes};
+use holdfast_core::retention::changes::Change;
+use holdfast_core::retention::plan::{Account, Lingering};
 use holdfast_core::retention::{Holder, Verdict};
 
 /// How many holders a line names.
 const NAMED_HOLDERS: usize = 3;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Account {
-    pub held: Vec<(ObjectId, Verdict)>,
-    pub dropped: Vec<ObjectId>,
-    pub renamed: Vec<(ObjectId, String)>,
-    pub notes: Vec<String>,
-    /// Only for `diff`.
-    pub changes: Option<Changes>,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tense {
@@ -32,76 +21,80 @@ pub enum Tense {
     Failed,
 }
 
-impl Account {
-    pub fn is_empty(&self) -> bool {
-        self.held.is_empty()
-            && self.dropped.is_empty()
-            && self.renamed.is_empty()
-            && self.notes.is_empty()
+/// With at most `limit` objects listed under each verb.
+pub fn text(account: &Account, tense: Tense, limit: usize) -> String {
+    let (held, dropped) = (account.held.len(), account.dropped.len());
+    let (summary, [rename, hold, drop]) = match tense {
+        Tense::Done => {
+            (format!("held {held}, dropped {dropped}"), ["renamed", "held   ", "dropped"])
+        }
+        Tense::Planned => {
+            (format!("would hold {held} and drop {dropped}"), ["rename ", "hold   ", "drop   "])
+        }
+        Tense::Failed => (
+            format!("held {held}; Helm failed, and was to drop {dropped}"),
+            ["renamed", "held   ", "to drop"],
+        ),
+    };
+    let restore = if tense == Tense::Done { "restored" } else { "restore" };
+    let hold = |id| if account.restored.contains(id) { restore } else { hold };
+    let left = |(id, why): &(_, Lingering)| match why {
+        Lingering::Pinned => {
+            format!("left    {id}: the guard has pinned it, and deletes it in turn")
+        }
+        Lingering::Kept => format!("left    {id}: it is marked keep"),
+        Lingering::NotDeleted => {
+            format!("left    {id}: Helm did not delete it; `helm holdfast prune` will")
+        }
+    };
+    let sections: [Vec<String>; 5] = [
+        account.renamed.iter().map(|(id, name)| format!("{rename} {id} to {name}")).collect(),
+        account
+            .held
+            .iter()
+            .map(|(id, verdict)| format!("{} {id}: {}", hold(id), why(verdict)))
+            .collect(),
+        account.dropped.iter().map(|id| format!("{drop} {id}")).collect(),
+        account.left.iter().map(left).collect(),
+        account.notes.iter().map(|note| format!("warning: {note}")).collect(),
+    ];
+    let mut text = format!("holdfast: {summary}\n");
+    for lines in sections {
+        text.extend(lines.iter().take(limit).map(|line| format!("  {line}\n")));
+        if lines.len() > limit {
+            text += &format!("  and {} more\n", lines.len() - limit);
+        }
     }
+    text
+}
 
-    /// With at most `limit` objects listed under each verb.
-    pub fn text(&self, tense: Tense, limit: usize) -> String {
-        let (held, dropped) = (self.held.len(), self.dropped.len());
-        let (summary, [rename, hold, drop]) = match tense {
-            Tense::Done => {
-                (format!("held {held}, dropped {dropped}"), ["renamed", "held   ", "dropped"])
+/// What `diff` prints.
+pub fn preview(account: &Account) -> Result<String> {
+    let (changes, bold) = (account.changes.clone().unwrap_or_default(), Style::new().bold());
+    let mut text: String = changes.created.iter().map(|id| format!("create  {id}\n")).collect();
+    let lines = self::text(account, Tense::Planned, usize::MAX);
+    text.extend(lines.lines().skip(1).map(|line| format!("{}\n", line.trim_start())));
+    for rollout in &changes.rollouts {
+        text += &format!("\n{bold}{} would roll{bold:#}\n", rollout.pool);
+        for change in &rollout.changes {
+            if change.from != change.to {
+                text += &format!("  {} -> {}\n", change.from, change.to);
             }
-            Tense::Planned => {
-                (format!("would hold {held} and drop {dropped}"), ["rename ", "hold   ", "drop   "])
-            }
-            Tense::Failed => (
-                format!("held {held}; Helm failed, and was to drop {dropped}"),
-                ["renamed", "held   ", "to drop"],
-            ),
-        };
-        let sections: [Vec<String>; 4] = [
-            self.renamed.iter().map(|(id, name)| format!("{rename} {id} to {name}")).collect(),
-            self.held
-                .iter()
-                .map(|(id, verdict)| format!("{hold} {id}: {}", why(verdict)))
-                .collect(),
-            self.dropped.iter().map(|id| format!("{drop} {id}")).collect(),
-            self.notes.iter().map(|note| format!("warning: {note}")).collect(),
-        ];
-        let mut text = format!("holdfast: {summary}\n");
-        for lines in sections {
-            text.extend(lines.iter().take(limit).map(|line| format!("  {line}\n")));
-            if lines.len() > limit {
-                text += &format!("  and {} more\n", lines.len() - limit);
-            }
+            text += &explain(change)?;
         }
-        text
     }
-
-    /// What `diff` prints.
-    pub fn preview(&self) -> Result<String> {
-        let (changes, bold) = (self.changes.clone().unwrap_or_default(), Style::new().bold());
-        let mut text: String = changes.created.iter().map(|id| format!("create  {id}\n")).collect();
-        let lines = self.text(Tense::Planned, usize::MAX);
-        text.extend(lines.lines().skip(1).map(|line| format!("{}\n", line.trim_start())));
-        for rollout in &changes.rollouts {
-            text += &format!("\n{bold}{} would roll{bold:#}\n", rollout.pool);
-            for change in &rollout.changes {
-                if change.from != change.to {
-                    text += &format!("  {} -> {}\n", change.from, change.to);
-                }
-                text += &explain(change)?;
-            }
-        }
-        for change in &changes.in_place {
-            let warning = "would change under the same name, which is rejected or rolls no node; see --hash-names";
-            text += &format!("\n{bold}{}{bold:#} {warning}\n{}", change.to, explain(change)?);
-        }
-        Ok(format!(
-            "{text}{}{} to create, {} to hold, {} to drop; {} would roll\n",
-            if text.is_empty() { "" } else { "\n" },
-            changes.created.len(),
-            self.held.len(),
-            self.dropped.len(),
-            count(changes.rollouts.len(), "pool"),
-        ))
+    for change in &changes.in_place {
+        let warning = "would change under the same name, which is rejected or rolls no node; see --hash-names";
+        text += &format!("\n{bold}{}{bold:#} {warning}\n{}", change.to, explain(change)?);
     }
+    Ok(format!(
+        "{text}{}{} to create, {} to hold, {} to drop; {} would roll\n",
+        if text.is_empty() { "" } else { "\n" },
+        changes.created.len(),
+        account.held.len(),
+        account.dropped.len(),
+        count(changes.rollouts.len(), "pool"),
+    ))
 }
 
 fn explain(change: &Change) -> Result<String> {

@@ -3,11 +3,13 @@
 pub mod account;
 pub mod diff;
 pub mod findings;
+pub mod teardown;
 pub mod templates;
 
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use holdfast_core::release::ReleaseId;
 
 /// Writes to stdout, with colour only where it is wanted. A reader that has left is no error.
 pub fn print(text: &str) -> Result<()> {
@@ -21,4 +23,12 @@ pub fn print(text: &str) -> Result<()> {
 /// Writes to stderr, where a failure leaves nobody to tell.
 pub fn tell(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+pub fn warn_unsettled(release: &ReleaseId, result: Result<()>) {
+    if let Err(error) = result {
+        tell(&format!(
+            "warning: cannot tidy the records of release {release}; the next `helm holdfast upgrade` will: {error:#}\n"
+        ));
+    }
 }

@@ -5,12 +5,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod claims;
 mod connection;
 mod diff;
 mod faults;
 mod gitops;
+mod guard;
 mod hash_names;
+mod healing;
 mod holding;
+mod losses;
 mod prune;
 mod prune_races;
 mod refusals;
@@ -18,5 +22,6 @@ mod requests;
 mod rollback;
 mod scalars;
 mod status;
+mod uninstall;
 mod walk;
 mod wrapper;

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use crate::cluster::{Cluster, Resource};
+use crate::cluster::Cluster;
 use holdfast_core::problem::{Problem, closest};
 use holdfast_core::refs::{KindPattern, Kinds, Role};
-use holdfast_core::retention::Nameable;
+use holdfast_core::retention::{Nameable, Resource};
 
 /// Takes each name as kubectl does: the kind or its plural, in any case, with or without its group.
 pub async fn resolve(
@@ -16,9 +16,9 @@ pub async fn resolve(
     let catalog = cluster.catalog(kinds, &[]).await?;
     let nameable = Nameable::new(kinds, std::iter::empty());
     let may_go = |r: &&Resource| {
-        r.namespaced && nameable.contains(&r.kind) && kinds.role(&r.kind) != Role::ControlPlane
+        r.namespaced && nameable.might_contain(&r.kind) && kinds.role(&r.kind) != Role::ControlPlane
     };
-    let mut wanted_kinds = Vec::new();
+    let mut patterns = Vec::new();
     for name in names {
         let is_meant = |r: &&Resource| {
             [&r.kind.kind, &r.plural, &r.kind.to_string(), &r.name()]
@@ -27,7 +27,11 @@ pub async fn resolve(
         };
         let meant: Vec<_> = catalog.iter().filter(is_meant).filter(may_go).collect();
         if meant.is_empty() {
-            let known = catalog.iter().filter(may_go).map(|resource| resource.kind.kind.as_str());
+            let known = catalog
+                .iter()
+                .filter(|r| nameable.contains(&r.kind))
+                .filter(may_go)
+                .map(|resource| resource.kind.kind.as_str());
             let (what, help) = match (catalog.iter().any(|r| is_meant(&r)), closest(name, known)) {
                 (true, _) => (
                     format!("prune never deletes a {name}"),
@@ -40,7 +44,7 @@ pub async fn resolve(
             };
             return Err(Problem::failure(what, help).into());
         }
-        wanted_kinds.extend(meant.into_iter().map(|resource| KindPattern::exactly(&resource.kind)));
+        patterns.extend(meant.into_iter().map(|resource| KindPattern::exactly(&resource.kind)));
     }
-    Ok(wanted_kinds)
+    Ok(patterns)
 }

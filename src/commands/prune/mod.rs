@@ -5,85 +5,172 @@ mod delete;
 mod kinds;
 mod wait;
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::refs::KindPattern;
+use holdfast_core::retention::prune::{Policy, Pruning};
+use holdfast_core::retention::survey::{Coverage, Query, Release, Survey};
+use holdfast_core::retention::{Inventory, ReleaseId};
 use jiff::Timestamp;
 
-pub use kinds::resolve as resolve_kinds;
-
-use super::survey::{Query, Release, Survey, Surveyor};
-use super::wrapper::warn_unsettled;
+use super::args::{ClusterArgs, Opened, ScopeArgs, duration, kind};
+use crate::cluster::{Driver, block_on};
 use crate::helm::amendment;
 use crate::report;
-use crate::report::templates::{self, Action, Format, Row, State};
-use holdfast_core::problem::{Exit, Problem, count};
-use holdfast_core::retention::ReleaseId;
+use crate::report::templates::{self, Format};
 
-pub struct Options<'a> {
-    pub confirm: bool,
-    pub min_age: Duration,
-    pub wait: Option<Duration>,
-    pub backup: Option<&'a Path>,
-    pub format: Format,
+const EXAMPLES: &str = "\
+Examples:
+  helm holdfast prune pool -n tenant                  list what would go, and why the rest stays
+  helm holdfast prune pool -n tenant --wait 30m --confirm
+  helm holdfast prune -A --include-kept --backup pruned.yaml --confirm
+  helm holdfast prune -n tenant --kind TalosConfigTemplate --owner-kind KamajiControlPlane --confirm";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    scope: ScopeArgs,
+    /// Delete; without it, only list
+    #[arg(long)]
+    confirm: bool,
+    /// Leave anything younger than this
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    min_age: Duration,
+    /// First wait up to this long for rollouts to drain
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    wait: Option<Duration>,
+    /// Also delete what is marked `helm.sh/resource-policy: keep`
+    #[arg(long)]
+    include_kept: bool,
+    /// Also delete the unused templates that the ClusterClass controller has left behind
+    #[arg(long)]
+    include_topology_owned: bool,
+
+    /// The release's records are gone because it was uninstalled
+    #[arg(long, requires = "release")]
+    uninstalled: bool,
+
+    /// First append what will be deleted to this file, for `kubectl apply`
+    #[arg(long, value_name = "FILE")]
+    backup: Option<PathBuf>,
+    /// Only this kind; with -l or --owner-kind, also its objects that no release owns
+    #[arg(long, value_delimiter = ',')]
+    kind: Vec<String>,
+    /// Only what this label selector matches
+    #[arg(short = 'l', long, value_parser = selector)]
+    selector: Option<String>,
+    /// Only what an object of this kind owns, even as its controller
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind)]
+    owner_kind: Vec<KindPattern>,
+    /// The output format
+    #[arg(short, long, value_enum, default_value = "table")]
+    output: Format,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
-pub async fn run(query: &Query<'_>, options: &Options<'_>) -> Result<Exit> {
-    let mut surveyor = Surveyor::new(query);
-    let (mut survey, undrained) = match options.wait {
-        Some(limit) => wait::for_rollouts(&mut surveyor, limit).await?,
-        None => (surveyor.survey(&[]).await?, None),
-    };
-    survey.rows.retain(|row| row.state != State::Missing);
-    for row in &mut survey.rows {
-        row.action = Some(if row.is_prunable() { Action::WouldDelete } else { Action::Left });
-    }
-
-    let mut exit = Exit::Fine;
-    if options.confirm {
-        exit = delete::run(&mut surveyor, &mut survey, options.backup).await?;
-        tidy_records(&surveyor, &survey, options.min_age).await;
-    }
-    report::print(&templates::render(&survey.rows, options.format)?)?;
-    report::tell(&summary(&survey.rows, options.confirm));
-    match (exit, undrained) {
-        (Exit::Fine, Some(problem)) => Err(problem.into()),
-        (exit, _) => Ok(exit),
-    }
+struct Pruner<'a> {
+    opened: &'a Opened,
+    query: Query,
+    policy: Policy,
+    inventory: Inventory,
 }
 
-/// Removes what a killed `rollback` left in the records. A young amendment may belong to a
-/// rollback that is about to start.
-async fn tidy_records(surveyor: &Surveyor<'_>, survey: &Survey, min_age: Duration) {
-    let until = Timestamp::now().checked_sub(min_age).unwrap_or(Timestamp::MIN);
-    let query = surveyor.query;
-    let is_due = |id: &ReleaseId, release: &Release| match &query.release {
-        Some(named) => named == id,
-        // Reading every revision of every release would cost far more than the prune itself.
-        None => query.scope.contains(&id.namespace) && release.history.iter().any(|r| r.edited),
-    };
-    for (id, release) in survey.releases.iter().filter(|(id, r)| is_due(id, r) && !r.busy) {
-        warn_unsettled(id, amendment::settle_all(query.store(), &release.history, until).await);
-    }
-}
-
-fn summary(rows: &[Row], confirm: bool) -> String {
-    let with = |wanted: fn(&Action) -> bool| {
-        rows.iter().filter(|row| row.action.as_ref().is_some_and(wanted)).count()
-    };
-    let going = with(|action| matches!(action, Action::WouldDelete | Action::Deleted));
-    let failed = with(|action| matches!(action, Action::Failed(_)));
-    let (objects, left) = (count(going, "object"), rows.len() - going - failed);
-    match (confirm, going, failed) {
-        (false, 0, _) => format!("Nothing to delete; {left} left.\n"),
-        (false, ..) => {
-            format!("Would delete {objects} and leave {left}. Rerun with --confirm to do it.\n")
+pub fn run(args: Args) -> Result<Exit> {
+    block_on(async {
+        let opened = &args.cluster.open(args.scope, None).await?;
+        if args.uninstalled && opened.reader.driver == Driver::Other {
+            let what = "holdfast cannot read the records of this HELM_DRIVER, so it cannot tell that they are gone";
+            return Err(Problem::refusal(
+                what,
+                "check with `helm list`, and rerun with HELM_DRIVER=secret",
+            )
+            .into());
         }
-        (true, _, 0) => format!("Deleted {objects}; {left} left.\n"),
-        (true, ..) => {
-            let what = format!("deleted {objects} and left {left}, but failed on {failed}");
-            Problem::refusal(what, "see each one's reason, and rerun").report()
+        let Args { min_age, include_kept, include_topology_owned, uninstalled, .. } = args;
+        let coverage = match args.kind.as_slice() {
+            [] => Coverage::Templates,
+            names => {
+                Coverage::Kinds(kinds::resolve(&opened.reader.cluster, &opened.kinds, names).await?)
+            }
+        };
+        let query = Query {
+            coverage,
+            selector: args.selector,
+            owner_kinds: args.owner_kind,
+            with_topology: include_topology_owned,
+            ..opened.query.clone()
+        };
+        let policy = Policy { min_age, include_kept, include_topology_owned, uninstalled };
+        let mut pruner = Pruner { opened, query, policy, inventory: opened.reader.inventory() };
+
+        let undrained = match args.wait {
+            Some(limit) => pruner.wait_for_rollouts(limit).await?,
+            None => None,
+        };
+        let (mut pruning, mut survey) = pruner.look().await?;
+        let mut exit = Exit::Fine;
+        if args.confirm {
+            if pruner.watch_claims(&survey).await? {
+                (pruning, survey) = pruner.look().await?;
+            }
+            exit = pruner.delete(&mut pruning, args.backup.as_deref()).await?;
+            pruner.tidy_records(&survey).await;
+        }
+        report::print(&templates::prune(&pruning, args.output)?)?;
+        report::tell(&templates::prune_summary(&pruning, args.confirm));
+        report::tell(&templates::restore_hint(&survey.rows));
+        match (exit, undrained) {
+            (Exit::Fine, Some(problem)) => Err(problem.into()),
+            (exit, _) => Ok(exit),
+        }
+    })
+}
+
+impl Pruner<'_> {
+    async fn look(&mut self) -> Result<(Pruning, Survey)> {
+        let survey = self.opened.survey(&self.query, &mut self.inventory).await?;
+        // A release that has left nothing behind is no mistake.
+        if !self.policy.uninstalled {
+            survey.check_found(&self.query)?;
+        }
+        Ok((Pruning::new(survey.rows.clone(), &self.policy, &self.query, Timestamp::now()), survey))
+    }
+
+    fn releases_in_scope<'s>(
+        &self,
+        survey: &'s Survey,
+    ) -> impl Iterator<Item = (&'s ReleaseId, &'s Release)> {
+        survey.releases.iter().filter(|(id, _)| match &self.query.release {
+            Some(named) => named == *id,
+            None => self.query.scope.contains(&id.namespace),
+        })
+    }
+
+    /// Removes what a killed `rollback` left in the records.
+    async fn tidy_records(&self, survey: &Survey) {
+        let until = Timestamp::now().checked_sub(self.policy.min_age).unwrap_or(Timestamp::MIN);
+        for (id, release) in self.releases_in_scope(survey).filter(|(_, release)| !release.busy) {
+            // Reading every revision of every release would cost far more than the prune itself.
+            if self.query.release.is_some()
+                || release.history.iter().any(|revision| revision.edited)
+            {
+                report::warn_unsettled(
+                    id,
+                    amendment::settle_unclaimed(&self.opened.reader, &release.history, until).await,
+                );
+            }
         }
     }
+}
+
+/// An unset shell variable must not turn into a selector that matches everything.
+fn selector(text: &str) -> Result<String, &'static str> {
+    Some(text.to_owned())
+        .filter(|text| !text.trim().is_empty())
+        .ok_or("an empty selector would match everything")
 }

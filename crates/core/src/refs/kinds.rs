@@ -10,7 +10,7 @@ use crate::manifest::GroupKind;
 pub const CORE_GROUP: &str = "cluster.x-k8s.io";
 
 /// `Kind`, which matches in any group, or `Kind.group`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
 pub struct KindPattern {
     pub kind: String,

@@ -1,9 +1,11 @@
 //! Which kinds are templates and holders, and who references what.
 
+mod guess;
 mod kinds;
 mod path;
 mod reference;
 
+pub use guess::Guess;
 pub use kinds::{CORE_GROUP, KindPattern, Kinds, Role};
 pub use path::PathRule;
 pub use reference::{Origin, Reference};

@@ -7,7 +7,7 @@ use super::KindPattern;
 use crate::manifest::pointer_segment;
 
 /// In objects of kind `holder`, the value at `path` names an object of `kind`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PathRule {
     pub holder: KindPattern,
@@ -16,7 +16,7 @@ pub struct PathRule {
 }
 
 /// The keys under `spec`. Lists on the way are searched, whether or not `[]` marks them.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct SpecPath(Vec<String>);
 

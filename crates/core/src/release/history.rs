@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::ReleaseId;
+use super::{Claim, ReleaseId};
 use crate::manifest::ObjectId;
 use crate::retention::{Edits, Live};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     Deployed,
     Superseded,
@@ -30,7 +30,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Revision {
     pub number: u32,
     pub status: Status,
@@ -41,29 +41,47 @@ pub struct Revision {
     pub edited: bool,
 }
 
-/// Oldest first.
 #[derive(Clone, Debug, Default)]
-pub struct History(Vec<Revision>);
+pub struct History {
+    /// Oldest first.
+    revisions: Vec<Revision>,
+    pub claim: Option<Claim>,
+}
 
 impl History {
+    /// Matches the records of one release or of all, and their claims.
+    pub fn selector(name: Option<&str>) -> String {
+        let name = name.map(|name| format!(",name={name}")).unwrap_or_default();
+        format!("owner in (helm,{}){name}", Claim::OWNER)
+    }
+
     /// By the namespace of the records, and the release's name.
     pub fn of_records(records: &[Live]) -> BTreeMap<ReleaseId, Self> {
         let mut histories: BTreeMap<_, Self> = BTreeMap::new();
         for live in records {
             if let Some(release) = live.record_of() {
-                histories.entry(release).or_default().0.extend(revision(live));
+                histories.entry(release).or_default().revisions.extend(revision(live));
+            } else if let Some((release, claim)) = Claim::of(live) {
+                histories.entry(release).or_default().claim = Some(claim);
             }
         }
-        histories.values_mut().for_each(|history| history.0.sort_by_key(|r| r.number));
+        histories.values_mut().for_each(|history| history.revisions.sort_by_key(|r| r.number));
         histories
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Revision> {
-        self.0.iter()
+        self.revisions.iter()
+    }
+
+    /// The release's name, under the namespace that its records are in.
+    pub fn shelved_as(&self) -> Option<ReleaseId> {
+        let record = &self.last()?.record;
+        let (name, _) = record.name.strip_prefix("sh.helm.release.v1.")?.rsplit_once(".v")?;
+        Some(ReleaseId { namespace: record.namespace.clone(), name: name.to_owned() })
     }
 
     pub fn last(&self) -> Option<&Revision> {
-        self.0.last()
+        self.revisions.last()
     }
 
     pub fn get(&self, number: u32) -> Option<&Revision> {

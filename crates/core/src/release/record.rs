@@ -15,11 +15,26 @@ use super::Status;
 use crate::manifest::{MAX_BYTES, Manifest, Object, Source};
 use crate::problem::Problem;
 
+/// The most data that a Secret or a ConfigMap takes.
+const MAX_PAYLOAD: usize = 1 << 20;
+
+/// A release's fields, each with its exact text.
+pub(super) type Fields = BTreeMap<String, Box<RawValue>>;
+
+/// How Helm wrote a revision's objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ApplyMethod {
+    ClientSide,
+    ServerSide,
+}
+
+#[derive(Clone)]
 pub struct Record {
     pub manifest: Source,
     /// The release's, which is not always the record's.
     pub namespace: String,
     pub status: Status,
+    pub apply_method: ApplyMethod,
     /// The Secret or ConfigMap.
     pub object: Object,
 }
@@ -31,6 +46,7 @@ struct Release {
     #[serde(default)]
     manifest: String,
     namespace: Option<String>,
+    apply_method: Option<String>,
     #[serde(default)]
     info: Info,
 }
@@ -50,6 +66,10 @@ impl Record {
             manifest: Source::new(name, release.manifest),
             namespace: release.namespace.unwrap_or_else(|| object.id.namespace.clone()),
             status: Status::named(&release.info.status),
+            apply_method: match release.apply_method.as_deref() {
+                Some("ssa") => ApplyMethod::ServerSide,
+                _ => ApplyMethod::ClientSide,
+            },
             object,
         })
     }
@@ -60,12 +80,29 @@ impl Record {
 
     /// Its object with another manifest, and every other field as it was.
     pub fn with_manifest(&self, manifest: &str) -> Result<Object> {
-        let mut fields: BTreeMap<String, Box<RawValue>> =
-            serde_json::from_slice(&json(&self.object)?)?;
+        let mut fields = self.fields()?;
         fields.insert("manifest".to_owned(), to_raw_value(manifest)?);
+        self.with_fields(&fields)
+    }
+
+    pub(super) fn fields(&self) -> Result<Fields> {
+        Ok(serde_json::from_slice(&json(&self.object)?)?)
+    }
+
+    pub(super) fn with_fields(&self, fields: &Fields) -> Result<Object> {
         let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
-        gzip.write_all(&serde_json::to_vec(&fields)?)?;
+        gzip.write_all(&serde_json::to_vec(fields)?)?;
         let mut payload = BASE64_STANDARD.encode(gzip.finish()?);
+        if payload.len() > MAX_PAYLOAD {
+            return Err(Problem::failure(
+                format!(
+                    "the release record {} would pass the 1 MiB that Kubernetes stores, once the held documents are added",
+                    self.object.id
+                ),
+                "go back with `helm holdfast upgrade` and the earlier chart and values, and shrink the chart with .helmignore",
+            )
+            .into());
+        }
         if self.object.id.kind.is("", "Secret") {
             payload = BASE64_STANDARD.encode(payload);
         }

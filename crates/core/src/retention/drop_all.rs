@@ -1,6 +1,7 @@
 //! Refuses a render that has lost every template or every worker pool.
 
 use super::ReleaseId;
+use super::plan::Operation;
 use crate::manifest::GroupKind;
 use crate::problem::{Problem, count};
 use crate::refs::{Kinds, Role};
@@ -42,9 +43,8 @@ impl Census {
     }
 }
 
-/// `operation` is "upgrade" or "rollback".
 pub fn check_drop_all(
-    operation: &str,
+    operation: Operation,
     release: &ReleaseId,
     deployed: Census,
     rendered: Census,

@@ -1,6 +1,7 @@
 //! A live object, cut down to what decisions need, so that ten thousand of them stay small.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
@@ -8,8 +9,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::ReleaseId;
-use crate::manifest::{GroupKind, ObjectId};
-use crate::refs::{Kinds, Origin, Reference};
+use super::managers::Manager;
+use crate::manifest::{GroupKind, Object, ObjectId};
+use crate::refs::{CORE_GROUP, Guess, Kinds, Origin, Reference};
 
 #[derive(Clone, Debug)]
 pub struct Live {
@@ -26,8 +28,27 @@ pub struct Live {
     pub edits: Edits,
     /// From its `spec`, if that was read, and from a clone's annotations.
     pub references: Vec<Reference>,
+    pub guesses: Vec<Guess>,
     pub replicas: Option<u64>,
     pub paused: bool,
+    /// Its `spec.clusterName`.
+    cluster: Option<Box<str>>,
+    pub keep: Keep,
+}
+
+/// Whose `helm.sh/resource-policy: keep` an object carries, as far as the object itself tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keep {
+    None,
+    User,
+    /// The guard's. It is the user's all the same if the release's manifest has it too.
+    Pin,
+}
+
+impl Keep {
+    pub const ANNOTATION: &str = "helm.sh/resource-policy";
+    /// Holds the object's own name, so that a copy which inherits it is not pinned.
+    pub const PIN_ANNOTATION: &str = "holdfast/pinned";
 }
 
 /// What an object's metadata tells about changes to its content.
@@ -43,9 +64,20 @@ pub enum Edits {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Owner {
+    #[serde(rename = "apiVersion")]
+    pub api_version: String,
+    pub uid: String,
     pub kind: String,
     pub name: String,
     pub controller: Option<bool>,
+}
+
+impl Owner {
+    /// An owner is in its dependent's namespace, unless its kind has none.
+    pub fn id(&self, namespace: &str) -> ObjectId {
+        let kind = GroupKind::of(&self.api_version, &self.kind);
+        ObjectId { namespace: namespace.to_owned(), kind, name: self.name.clone() }
+    }
 }
 
 /// Labels or annotations. There are few, and a list takes far less memory than a map.
@@ -94,13 +126,6 @@ struct WireMetadata {
     managed_fields: Option<Vec<Manager>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Manager {
-    manager: String,
-    fields_v1: BTreeMap<String, IgnoredAny>,
-}
-
 impl WireObject {
     pub fn in_namespace(mut self, namespace: &str) -> Self {
         namespace.clone_into(&mut self.metadata.namespace);
@@ -109,12 +134,22 @@ impl WireObject {
 }
 
 impl WireMetadata {
+    fn keep(&self) -> Keep {
+        if self.annotations.get(Keep::ANNOTATION) != Some("keep") {
+            Keep::None
+        } else if self.annotations.get(Keep::PIN_ANNOTATION) == Some(&self.name)
+            && !self.managed_fields.iter().flatten().any(Manager::set_keep_alone)
+        {
+            Keep::Pin
+        } else {
+            Keep::User
+        }
+    }
+
     fn edits(&self) -> Edits {
-        let wrote_content = |manager: &&Manager| {
-            manager.fields_v1.keys().any(|field| field != "f:metadata" && field != "f:status")
-        };
+        let wrote_content = |manager: &&Manager| manager.wrote_content();
         let writers: Vec<_> = self.managed_fields.iter().flatten().filter(wrote_content).collect();
-        if writers.iter().any(|writer| writer.manager != "helm") {
+        if writers.iter().any(|writer| !writer.is_helm()) {
             Edits::ByOthers
         } else if writers.is_empty() || self.generation.is_some_and(|generation| generation > 1) {
             Edits::Unknown
@@ -127,7 +162,7 @@ impl WireMetadata {
 impl Live {
     pub fn new(kind: &GroupKind, wire: WireObject, kinds: &Kinds) -> Self {
         let WireObject { metadata, spec } = wire;
-        let edits = metadata.edits();
+        let (edits, keep) = (metadata.edits(), metadata.keep());
         let id =
             ObjectId { namespace: metadata.namespace, kind: kind.clone(), name: metadata.name };
         let annotations = metadata.annotations;
@@ -144,6 +179,9 @@ impl Live {
             owners: metadata.owner_references.unwrap_or_default(),
             replicas: spec["replicas"].as_u64(),
             paused: spec["paused"] == true || annotations.get("cluster.x-k8s.io/paused").is_some(),
+            cluster: spec["clusterName"].as_str().map(Box::from),
+            guesses: kinds.guesses_in(kind, &spec),
+            keep,
             id,
             annotations,
             edits,
@@ -165,8 +203,24 @@ impl Live {
         Some(ReleaseId { namespace: self.id.namespace.clone(), name: name.to_owned() })
     }
 
-    pub fn is_kept(&self) -> bool {
-        self.annotations.get("helm.sh/resource-policy") == Some("keep")
+    /// The user marked it `keep`. `stored` is its document in the release, if it has one.
+    pub fn is_kept(&self, stored: Option<&Object>) -> bool {
+        self.keep == Keep::User || (self.keep == Keep::Pin && stored.is_some_and(Object::is_kept))
+    }
+
+    /// The release that made it.
+    pub fn maker(&self, kinds: &Kinds) -> Option<ReleaseId> {
+        self.release().filter(|_| !self.is_derived(kinds))
+    }
+
+    pub fn age(&self, now: Timestamp) -> Option<Duration> {
+        Some(now.duration_since(self.created?).try_into().unwrap_or_default())
+    }
+
+    /// `None` unless its metadata is valid.
+    pub fn of_object(object: &Object, kinds: &Kinds) -> Option<Self> {
+        let wire = WireObject::deserialize(&object.body).ok()?;
+        Some(Self::new(&object.id.kind, wire.in_namespace(&object.id.namespace), kinds))
     }
 
     pub fn is_clone(&self) -> bool {
@@ -186,6 +240,13 @@ impl Live {
             || self.annotations.get("helm.sh/hook").is_some()
     }
 
+    /// The Cluster that it says it is part of.
+    pub fn cluster_id(&self) -> Option<ObjectId> {
+        let name = self.cluster.as_deref().or(self.labels.get("cluster.x-k8s.io/cluster-name"))?;
+        let kind = GroupKind::new(CORE_GROUP, "Cluster");
+        Some(ObjectId { namespace: self.id.namespace.clone(), kind, name: name.to_owned() })
+    }
+
     pub fn controller(&self) -> Option<&Owner> {
         self.owners.iter().find(|owner| owner.controller == Some(true))
     }
@@ -195,20 +256,5 @@ impl Live {
         let owners = self.owners.iter().filter(|owner| owner.kind == "MachineDeployment");
         let label = self.labels.get("cluster.x-k8s.io/deployment-name");
         owners.map(|owner| owner.name.as_str()).chain(label)
-    }
-}
-
-/// Live objects by the identity that a document gives them.
-pub struct LiveIndex<'a>(HashMap<&'a ObjectId, &'a Live>);
-
-impl<'a> LiveIndex<'a> {
-    pub fn new(live: &'a [Live]) -> Self {
-        Self(live.iter().map(|live| (&live.id, live)).collect())
-    }
-
-    /// A document of a kind without namespaces is read as if it were in the release's.
-    pub fn get(&self, id: &ObjectId) -> Option<&'a Live> {
-        let clusterwide = || ObjectId { namespace: String::new(), ..id.clone() };
-        self.0.get(id).or_else(|| self.0.get(&clusterwide())).copied()
     }
 }

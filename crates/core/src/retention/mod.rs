@@ -1,18 +1,30 @@
-//! The decision: what a release must keep, and what it may let go. Nothing here does I/O.
+//! The decision: what a release must keep, and what it may let go.
+//!
+//! Every command puts a [`Question`] to an [`Inventory`]. The question says what it still needs
+//! read, until it can answer; `decide` gives all of them their verdicts.
 
 pub mod changes;
 mod decide;
 mod drop_all;
 pub mod hash_names;
+mod inventory;
 mod live;
-pub mod prunable;
+mod lost;
+mod managers;
+mod needs;
+pub mod plan;
+pub mod prune;
+mod question;
 pub mod rebuild;
+pub mod restore;
 mod stored;
+pub mod survey;
 
 pub use crate::release::{ReleaseId, check_namespace};
-pub use decide::{Caution, Holder, Intent, Scene, Subject, Verdict, decide};
-pub use drop_all::{Census, check_drop_all};
-pub use live::{Edits, Live, LiveIndex, WireObject};
+pub use decide::{Basis, Holder, UnsureReason, Verdict};
+pub use inventory::{BlindSpot, Catalog, Inventory, Presence, Resource, Scope};
+pub use live::{Edits, Keep, Live, WireObject};
+pub use question::{Detail, Needs, Patience, Question, Read, Stop, Weight};
 pub use stored::{Nameable, Stored, StoredObjects};
 
 #[cfg(test)]

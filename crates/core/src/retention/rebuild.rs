@@ -4,8 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::live::{Edits, Pairs};
-use super::{Live, ReleaseId};
+use super::{Keep, Live, ReleaseId};
 use crate::manifest::Object;
+use crate::refs::Kinds;
+use crate::release::ApplyMethod;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -24,31 +26,77 @@ pub fn fits(stored: &Object, live: &Live, live_object: &Object) -> bool {
         && (defaults_allowed || is_within(&theirs, &ours))
 }
 
-/// The live object without the fields that the server and its controllers own.
+/// The live object without the fields that the server, its controllers and the guard own.
 pub fn from_live(mut live: Object) -> Object {
+    let is_pin = Live::of_object(&live, &Kinds::default()).is_some_and(|l| l.keep == Keep::Pin);
     let Some(fields) = live.body.as_object_mut() else { return live };
     fields.remove("status");
     if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
         metadata.retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&&**key));
         if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
             annotations.remove(LAST_APPLIED);
+            annotations.remove(Keep::PIN_ANNOTATION);
+            if is_pin {
+                annotations.remove(Keep::ANNOTATION);
+            }
         }
     }
     live
 }
 
-/// What brings a deleted object back as it was, owners included.
-pub fn for_recreation(live: Object) -> Object {
-    let owners = live.body["metadata"].get("ownerReferences").cloned();
-    let mut object = from_live(live);
-    if let Some(owners) = owners {
-        set(&mut object.body, &["metadata", "ownerReferences"], owners);
+/// What makes a deleted object again.
+#[derive(Clone, Debug)]
+pub struct Remake {
+    pub object: Object,
+    pub managers: Managers,
+}
+
+/// Who is to own its fields. Whoever creates an object gets them all, and Helm 4's next change to
+/// one would conflict.
+#[derive(Clone, Debug)]
+pub enum Managers {
+    /// These `managedFields`.
+    AsBefore(Value),
+    Helm(ApplyMethod),
+}
+
+impl Remake {
+    /// As it was, owners included.
+    pub fn of_live(live: Object) -> Self {
+        let metadata = &live.body["metadata"];
+        let (owners, managers) =
+            (metadata.get("ownerReferences").cloned(), &metadata["managedFields"]);
+        let managers = Managers::AsBefore(managers.clone());
+        let mut object = from_live(live);
+        if let Some(owners) = owners {
+            set(&mut object.body, &["metadata", "ownerReferences"], owners);
+        }
+        Self { object, managers }
     }
-    object
+
+    /// As Helm would make it from its document.
+    pub fn of_stored(stored: Object, release: &ReleaseId, method: ApplyMethod) -> Self {
+        Self { object: as_applied(stored, release), managers: Managers::Helm(method) }
+    }
+
+    /// The `managedFields` to patch in, given those that it got on being created as Helm.
+    pub fn managed_fields(&self, created: &Value) -> Option<Value> {
+        match &self.managers {
+            Managers::AsBefore(before) => Some(before.clone()).filter(Value::is_array),
+            Managers::Helm(ApplyMethod::ClientSide) => None,
+            Managers::Helm(ApplyMethod::ServerSide) => {
+                let mut managers = created.as_array()?.clone();
+                managers
+                    .iter_mut()
+                    .for_each(|manager| set(manager, &["operation"], json!("Apply")));
+                Some(managers.into())
+            }
+        }
+    }
 }
 
 /// A stored document with what Helm adds as it applies one, so that Helm will adopt the result.
-pub fn as_applied(mut stored: Object, release: &ReleaseId) -> Object {
+fn as_applied(mut stored: Object, release: &ReleaseId) -> Object {
     let body = &mut stored.body;
     set(body, &["metadata", "namespace"], json!(stored.id.namespace));
     set(body, &["metadata", "labels", ReleaseId::MANAGED_BY_LABEL], json!("Helm"));

@@ -24,6 +24,11 @@ impl<'a> Nameable<'a> {
         }
     }
 
+    /// A holder could also name it without giving its kind.
+    pub fn might_contain(&self, kind: &GroupKind) -> bool {
+        self.kinds.is_guessable(kind) || self.contains(kind)
+    }
+
     pub fn contains(&self, kind: &GroupKind) -> bool {
         match self.kinds.role(kind) {
             Role::Template | Role::ClusterClass => true,
@@ -60,7 +65,8 @@ impl StoredObjects {
         }
         let nameable = Nameable::new(kinds, stored.objects());
         for (index, manifest) in manifests.iter().enumerate() {
-            let others = manifest.headers(|kind| !kinds.is_holder(kind) && nameable.contains(kind));
+            let others =
+                manifest.headers(|kind| !kinds.is_holder(kind) && nameable.might_contain(kind));
             stored.add(others?, index == 0);
         }
         Ok(stored)

@@ -1,12 +1,17 @@
 //! The decision by example, and over random histories.
 
 mod hash_names;
-mod histories;
+mod plan;
+mod survey;
+mod uninstall;
+mod walk;
+pub mod world;
 
-use serde::Deserialize;
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
-use super::decide::UnsureReason;
+use super::decide::{Case, Intent, Subject};
 use super::*;
 use crate::manifest::Object;
 use crate::refs::Kinds;
@@ -17,52 +22,86 @@ fn release(name: &str) -> ReleaseId {
     ReleaseId::new("ns", name).unwrap()
 }
 
-fn object(kind: &str, name: &str, spec: Value) -> Object {
-    let api_version = match kind {
-        "Secret" => "v1",
+fn api_version(kind: &str) -> &'static str {
+    match kind {
+        "Secret" | "ConfigMap" => "v1",
+        "Deployment" => "apps/v1",
+        "Image" => "example.com/v1",
+        "HelmRelease" => "helm.toolkit.fluxcd.io/v2",
         _ if kind.starts_with("Machine") || kind.starts_with("Cluster") => "cluster.x-k8s.io/v1",
         _ => INFRASTRUCTURE,
-    };
-    let body =
-        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec});
+    }
+}
+
+fn object(kind: &str, name: &str, spec: Value) -> Object {
+    let body = json!({"apiVersion": api_version(kind), "kind": kind, "metadata": {"name": name}, "spec": spec});
     Object::new(body, "ns").unwrap()
+}
+
+/// In another namespace, naming the same objects as before.
+fn placed(namespace: &str, mut object: Object) -> Object {
+    namespace.clone_into(&mut object.id.namespace);
+    object.body["metadata"]["namespace"] = json!(namespace);
+    for reference in
+        object.body["spec"].get_mut("refs").and_then(Value::as_array_mut).into_iter().flatten()
+    {
+        if reference["namespace"].is_null() {
+            reference["namespace"] = json!("ns");
+        }
+    }
+    object
+}
+
+fn clone_of(name: &str, template: &str) -> Object {
+    let mut clone = object("DemoMachine", name, json!({}));
+    clone.body["metadata"]["annotations"] = json!({
+        "cluster.x-k8s.io/cloned-from-name": template,
+        "cluster.x-k8s.io/cloned-from-groupkind": "DemoMachineTemplate.infrastructure.cluster.x-k8s.io",
+    });
+    clone
 }
 
 /// An object whose spec names each of `targets`.
 fn naming(kind: &str, name: &str, targets: &[&Object]) -> Object {
-    let reference = |target: &&Object| json!({"kind": target.id.kind.kind, "name": target.id.name});
+    let reference = |target: &&Object| {
+        let namespace = Some(&target.id.namespace).filter(|namespace| *namespace != "ns");
+        json!({"kind": target.id.kind.kind, "name": target.id.name, "namespace": namespace})
+    };
     object(kind, name, json!({"refs": targets.iter().map(reference).collect::<Vec<_>>()}))
 }
 
 fn live(object: &Object) -> Live {
-    let wire = WireObject::deserialize(&object.body).unwrap().in_namespace(&object.id.namespace);
-    Live::new(&object.id.kind, wire, &Kinds::default())
+    Live::of_object(object, &Kinds::default()).unwrap()
 }
 
 /// The verdicts on `leaving`, objects of release "pool", in a cluster that also has `others`.
-fn verdicts(leaving: &[&Object], others: &[&Object], caution: Caution) -> Vec<Verdict> {
-    let pool = release("pool");
-    let lives: Vec<_> = leaving.iter().chain(others).map(|object| live(object)).collect();
-    let subjects = lives[..leaving.len()].iter().map(|live| Subject {
-        id: &live.id,
+fn verdicts(
+    leaving: &[&Object],
+    others: &[&Object],
+    blind_spot: Option<BlindSpot>,
+) -> Vec<Verdict> {
+    let (pool, kinds, mut inventory) = (release("pool"), Kinds::default(), Inventory::default());
+    let mut catalog = Catalog::of_server();
+    if blind_spot.is_some() {
+        catalog.add(Resource::new(api_version("Cluster"), "Cluster", "clusters", true));
+    }
+    inventory.add_catalog(&Read::Discovery(None), catalog);
+    let lives = leaving.iter().chain(others).map(|object| Arc::new(live(object)));
+    inventory.add_list(&Read::Discovery(None), lives);
+    let subjects = leaving.iter().map(|object| Subject {
+        id: &object.id,
         release: Some(&pool),
-        standing: Intent::Leaving,
-        live: Some(live),
+        intent: Intent::Leaving,
+        presence: inventory.presence(&object.id),
         stored: None,
     });
-    let deployments = others.iter().filter(|other| other.id.kind.kind == "MachineDeployment");
-    decide(&Scene {
-        kinds: &Kinds::default(),
-        subjects: &subjects.collect::<Vec<_>>(),
-        rendered: &[],
-        live: &lives.iter().collect::<Vec<_>>(),
-        deployments: &deployments.map(|deployment| (&deployment.id, &pool)).collect::<Vec<_>>(),
-        caution,
-    })
+    let case = Case::new(&kinds, &inventory, subjects.collect());
+    let decided = case.with_pools(others.iter().map(|other| (&other.id, &pool))).decide();
+    decided.into_iter().map(|decided| decided.verdict).collect()
 }
 
 fn held(leaving: &[&Object], others: &[&Object]) -> Vec<bool> {
-    verdicts(leaving, others, Caution::None).iter().map(Verdict::is_held).collect()
+    verdicts(leaving, others, None).iter().map(Verdict::is_held).collect()
 }
 
 #[test]
@@ -120,11 +159,11 @@ fn doubt_holds_and_says_why() {
     let (template, deployment) =
         (object("ATemplate", "a", json!({})), object("MachineDeployment", "md", json!({})));
     let doubt = UnsureReason::NoMachineSet { deployment: deployment.id.clone() };
-    assert_eq!(verdicts(&[&template], &[&deployment], Caution::None), [Verdict::Unsure(doubt)]);
+    assert_eq!(verdicts(&[&template], &[&deployment], None), [Verdict::Unsure(doubt)]);
 
     let class = naming("ClusterClass", "class", &[&template]);
     let unrelated = object("ATemplate", "b", json!({}));
-    let found = verdicts(&[&class, &template, &unrelated], &[], Caution::ClustersUnseen);
+    let found = verdicts(&[&class, &template, &unrelated], &[], Some(BlindSpot::Denied));
     assert_eq!(found.iter().map(Verdict::is_held).collect::<Vec<_>>(), [true, true, false]);
 }
 

@@ -1,0 +1,99 @@
+//! The claim that one holdfast run has on a release: a small object of the records' own kind, beside
+//! them, so that Helm's rights are enough to make it and one list shows both.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::ReleaseId;
+use crate::manifest::{GroupKind, Object, ObjectId};
+use crate::problem::Problem;
+use crate::retention::Live;
+
+const RUN: &str = "holdfast/run";
+const COMMAND: &str = "holdfast/command";
+const RENEWED: &str = "holdfast/renewed";
+
+/// Tells one run from any other.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunId(pub String);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub object: ObjectId,
+    pub uid: String,
+    pub resource_version: String,
+    pub run: RunId,
+    command: String,
+    renewed: Timestamp,
+}
+
+impl Claim {
+    /// Helm would try to decode an object whose owner is `helm`.
+    pub const OWNER: &str = "holdfast";
+    pub const RENEW_EVERY: Duration = Duration::from_secs(2);
+    /// Long enough for a Helm that outlives a killed holdfast to write its own pending revision.
+    pub const LAPSES_AFTER: Duration = Duration::from_secs(20);
+
+    /// The release that `live` claims, under the claim's own namespace.
+    pub fn of(live: &Live) -> Option<(ReleaseId, Self)> {
+        live.labels.get("owner").filter(|owner| *owner == Self::OWNER)?;
+        let text = |key| live.annotations.get(key).unwrap_or_default();
+        let name = live.labels.get("name")?.to_owned();
+        let claim = Self {
+            object: live.id.clone(),
+            uid: live.uid.clone(),
+            resource_version: live.resource_version.clone(),
+            run: RunId(text(RUN).to_owned()),
+            command: text(COMMAND).to_owned(),
+            renewed: text(RENEWED).parse().unwrap_or_default(),
+        };
+        Some((ReleaseId { namespace: live.id.namespace.clone(), name }, claim))
+    }
+
+    /// A stored format: runs of different versions must see each other's claims.
+    pub fn object(
+        kind: &GroupKind,
+        release: &ReleaseId,
+        run: &RunId,
+        command: &str,
+        renewed: Timestamp,
+    ) -> Object {
+        let (namespace, name) = (&release.namespace, format!("holdfast.claim.{}", release.name));
+        let body = json!({
+            "apiVersion": "v1",
+            "kind": kind.kind,
+            "metadata": {
+                "name": name,
+                "namespace": namespace,
+                "labels": {"owner": Self::OWNER, "name": release.name},
+                "annotations": {RUN: run.0, COMMAND: command, RENEWED: renewed.to_string()},
+            },
+        });
+        Object { id: ObjectId { namespace: namespace.clone(), kind: kind.clone(), name }, body }
+    }
+
+    /// By the time that its run wrote into it.
+    pub fn has_lapsed(&self, now: Timestamp) -> bool {
+        now.duration_since(self.renewed)
+            .try_into()
+            .is_ok_and(|age: Duration| age > Self::LAPSES_AFTER)
+    }
+
+    /// Its run has said that it is done, having no right to delete it.
+    pub fn is_given_up(&self) -> bool {
+        self.renewed == Timestamp::UNIX_EPOCH
+    }
+
+    pub fn refusal(&self, release: &ReleaseId) -> Problem {
+        Problem::refusal(
+            format!(
+                "another operation on release {release} is in progress: holdfast {}",
+                self.command
+            ),
+            "let it end, see what it did with `helm history`, and rerun if you still need to",
+        )
+    }
+}

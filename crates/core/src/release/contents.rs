@@ -1,0 +1,35 @@
+//! What one revision has that a decision can turn on.
+
+use anyhow::Result;
+
+use super::{ApplyMethod, Record, Status};
+use crate::manifest::Entry;
+use crate::refs::Kinds;
+use crate::retention::Nameable;
+
+pub struct Contents {
+    /// The release's, as the record gives it.
+    pub namespace: String,
+    pub status: Status,
+    pub apply_method: ApplyMethod,
+    /// Its holders, whole, and the metadata of what they could name.
+    pub entries: Vec<Entry>,
+}
+
+impl Contents {
+    pub fn read(record: &Record, kinds: &Kinds) -> Result<Self> {
+        let manifest = record.read_manifest()?;
+        let mut entries = manifest.entries(|kind| kinds.is_holder(kind))?;
+        let nameable = Nameable::new(kinds, entries.iter().map(|entry| &entry.object));
+        entries.extend(
+            manifest.headers(|kind| !kinds.is_holder(kind) && nameable.might_contain(kind))?,
+        );
+        entries.retain(|entry| !entry.object.id.name.is_empty());
+        Ok(Self {
+            namespace: record.namespace.clone(),
+            status: record.status,
+            apply_method: record.apply_method,
+            entries,
+        })
+    }
+}

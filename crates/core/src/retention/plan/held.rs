@@ -1,0 +1,72 @@
+//! The document that keeps each held object in its release, unchanged.
+
+use anyhow::Result;
+
+use crate::manifest::{Entry, ObjectId};
+use crate::refs::Kinds;
+use crate::retention::{Inventory, Presence, Read, Verdict, rebuild};
+
+pub struct Held<'a> {
+    pub id: &'a ObjectId,
+    pub stored: Option<&'a Entry>,
+    /// Helm deletes it if it is left out.
+    pub tracked: bool,
+    pub presence: Presence<'a>,
+    pub verdict: Verdict,
+}
+
+pub enum HeldDocument {
+    Text(String),
+    /// It is not there, and need not be.
+    Unwanted,
+    /// It is needed, and there is no form of it that the server would take.
+    Lost,
+}
+
+impl Held<'_> {
+    /// Its body, unless its metadata shows that the stored document still fits.
+    pub fn body_to_read(&self, inventory: &Inventory) -> Option<Read> {
+        let (live, stored) = (self.presence.live()?, self.served(inventory));
+        // An item of a list is written anew, so it is checked against what Helm made of it.
+        let fits = stored.is_some_and(|e| e.is_alone() && rebuild::surely_fits(&e.object, live));
+        let api_version = stored.map(|entry| entry.object.api_version().to_owned());
+        (!fits).then(|| Read::Body { id: self.id.clone(), api_version })
+    }
+
+    pub fn document(&self, inventory: &Inventory, kinds: &Kinds) -> Result<HeldDocument> {
+        let (live, stored) = (self.presence.live(), self.served(inventory));
+        Ok(HeldDocument::Text(match (live.zip(inventory.body(self.id)), stored) {
+            (Some((live, body)), Some(entry)) if rebuild::fits(&entry.whole()?, live, body) => {
+                entry.held_text()?
+            }
+            (Some((_, body)), _) => rebuild::from_live(body.clone()).held_text()?,
+            _ if live.is_none() && !self.is_worth_making(kinds) => {
+                return Ok(HeldDocument::Unwanted);
+            }
+            (None, Some(entry)) => entry.held_text()?,
+            (None, None) => return Ok(HeldDocument::Lost),
+        }))
+    }
+
+    /// Its stored document, if the server would still take that.
+    fn served(&self, inventory: &Inventory) -> Option<&Entry> {
+        let catalog = inventory.catalog();
+        self.stored.filter(|entry| match catalog.get(&self.id.kind) {
+            Some(resource) if self.presence.live().is_some() || catalog.complete => {
+                resource.serves(entry.object.api_version())
+            }
+            _ => !self.presence.is_absent(),
+        })
+    }
+
+    /// For an object that was not seen: its document makes Helm create it if it really is gone.
+    fn is_worth_making(&self, kinds: &Kinds) -> bool {
+        match &self.verdict {
+            // A Cluster that is being torn down must not get its control plane back.
+            Verdict::Held { by } if !self.verdict.is_guess() => {
+                kinds.is_template(&self.id.kind) || by.iter().any(|holder| !holder.terminating)
+            }
+            _ => !self.presence.is_absent() && self.tracked && self.stored.is_some(),
+        }
+    }
+}

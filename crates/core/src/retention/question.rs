@@ -1,0 +1,134 @@
+//! How a decision asks for what it needs, without doing any reading itself.
+
+use std::collections::BTreeMap;
+
+use super::{BlindSpot, Inventory, Scope};
+use crate::manifest::{GroupKind, ObjectId};
+use crate::problem::Problem;
+use crate::refs::{KindPattern, Kinds};
+use crate::release::Revision;
+
+pub trait Question {
+    type Answer;
+
+    fn kinds(&self) -> &Kinds;
+
+    /// Asked again after each [`Stop::Read`], with those reads added to the inventory.
+    fn ask(&self, inventory: &Inventory) -> Result<Self::Answer, Stop>;
+}
+
+/// Why there is no answer yet.
+#[derive(Debug)]
+pub enum Stop {
+    Read(Needs),
+    /// What was read may pass: look afresh for a while, and then give up with this.
+    Retry(Patience, Problem),
+    Fail(anyhow::Error),
+}
+
+/// What a retry waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Patience {
+    /// An API server that is starting.
+    Discovery,
+    Finalizer,
+}
+
+impl From<anyhow::Error> for Stop {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Fail(error)
+    }
+}
+
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        Self::Fail(problem.into())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Read {
+    /// Which kinds are served: Cluster API's, the config's, and this one.
+    Discovery(Option<KindPattern>),
+    /// Helm's records are left out.
+    List {
+        kind: GroupKind,
+        scope: Scope,
+        detail: Detail,
+    },
+    /// Which objects a label selector matches.
+    Matches {
+        kind: GroupKind,
+        scope: Scope,
+        selector: String,
+    },
+    /// A whole object, in this API version if that is served.
+    Body {
+        id: ObjectId,
+        api_version: Option<String>,
+    },
+    /// The metadata of the records and claims of one release, or of all.
+    Histories {
+        scope: Scope,
+        name: Option<String>,
+    },
+    Record(Revision),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    Metadata,
+    References,
+}
+
+/// What the failure of a read means, strictest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    Required,
+    /// A denial leaves a blind spot. Any other failure stops the run.
+    UnlessDenied,
+    BestEffort,
+}
+
+impl Weight {
+    pub fn bears(self, blind_spot: BlindSpot) -> bool {
+        self == Self::BestEffort || (self, blind_spot) == (Self::UnlessDenied, BlindSpot::Denied)
+    }
+}
+
+/// Reads that may run side by side.
+#[derive(Debug, Default)]
+pub struct Needs(BTreeMap<Read, Weight>);
+
+impl Needs {
+    pub fn of(weight: Weight, reads: impl IntoIterator<Item = Read>) -> Self {
+        Self::default().and(weight, reads)
+    }
+
+    pub fn and(mut self, weight: Weight, reads: impl IntoIterator<Item = Read>) -> Self {
+        for read in reads {
+            self.0.entry(read).and_modify(|known| *known = weight.min(*known)).or_insert(weight);
+        }
+        self
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Read, Weight)> {
+        self.0.iter().map(|(read, weight)| (read, *weight))
+    }
+
+    /// Those that `inventory` does not meet, less any list that a fuller one among them covers.
+    pub(super) fn unmet(mut self, inventory: &Inventory) -> Option<Self> {
+        self.0.retain(|read, weight| !inventory.meets(read, *weight));
+        let is_covered = |read: &&Read| match read {
+            Read::List { kind, scope, detail: Detail::Metadata } => {
+                let (kind, scope) = (kind.clone(), scope.clone());
+                self.0.contains_key(&Read::List { kind, scope, detail: Detail::References })
+            }
+            _ => false,
+        };
+        for covered in self.0.keys().filter(is_covered).cloned().collect::<Vec<_>>() {
+            self.0.remove(&covered);
+        }
+        (!self.0.is_empty()).then_some(self)
+    }
+}

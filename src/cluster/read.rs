@@ -1,0 +1,193 @@
+//! Reads what a question needs into its inventory, until it has an answer.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use holdfast_core::manifest::{GroupKind, ObjectId};
+use holdfast_core::refs::{KindPattern, Kinds, Role};
+use holdfast_core::release::{Contents, History, ReleaseId};
+use holdfast_core::retention::{
+    BlindSpot, Catalog, Detail, Inventory, Live, Needs, Patience, Question, Read, Scope, Stop,
+    Weight,
+};
+
+use super::{Api, Cluster, Driver, Listing, concurrently, is_denied};
+
+const RETRY_EVERY: Duration = Duration::from_millis(500);
+/// An API server that is starting serves the CRDs within a second or two.
+const DISCOVERY_PATIENCE: Duration = Duration::from_secs(10);
+const FINALIZER_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Reader {
+    pub cluster: Cluster,
+    pub driver: Driver,
+    /// Kinds whose CRDs the user says have been removed.
+    pub gone_kinds: Vec<KindPattern>,
+    /// For one request. No wait for the cluster to settle is longer.
+    pub timeout: Duration,
+}
+
+/// What one read gave.
+enum Got {
+    List(Vec<Live>),
+    Matches(Vec<ObjectId>),
+    Histories(BTreeMap<ReleaseId, History>),
+    Record(Arc<Contents>),
+}
+
+impl Reader {
+    pub fn api(&self) -> Result<&Api> {
+        self.cluster.api()
+    }
+
+    pub fn inventory(&self) -> Inventory {
+        Inventory::new(self.gone_kinds.clone())
+    }
+
+    pub async fn answer<Q: Question>(&self, question: &Q) -> Result<Q::Answer> {
+        self.answer_in(question, &mut self.inventory()).await
+    }
+
+    /// Looks afresh, and leaves what was read in `inventory`. Unchanged records are not read twice.
+    pub async fn answer_in<Q: Question>(
+        &self,
+        question: &Q,
+        inventory: &mut Inventory,
+    ) -> Result<Q::Answer> {
+        let start = Instant::now();
+        inventory.start_afresh();
+        loop {
+            match question.ask(inventory) {
+                Ok(answer) => return Ok(answer),
+                Err(Stop::Fail(error)) => return Err(error),
+                Err(Stop::Read(needs)) => self.fill(&needs, question.kinds(), inventory).await?,
+                Err(Stop::Retry(patience, problem)) => {
+                    let limit = match patience {
+                        Patience::Discovery => DISCOVERY_PATIENCE,
+                        Patience::Finalizer => FINALIZER_PATIENCE,
+                    };
+                    match &self.cluster {
+                        Cluster::Api(api) if start.elapsed() < limit.min(self.timeout) => {
+                            api.forget_kinds().await
+                        }
+                        _ => return Err(problem.into()),
+                    }
+                    tokio::time::sleep(RETRY_EVERY).await;
+                    inventory.start_afresh();
+                }
+            }
+        }
+    }
+
+    /// Every read is consistent: one from a stale cache could lack a holder.
+    pub async fn fill(
+        &self,
+        needs: &Needs,
+        kinds: &Kinds,
+        inventory: &mut Inventory,
+    ) -> Result<()> {
+        let (mut bodies, mut others) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for (read, weight) in needs.iter() {
+            match read {
+                Read::Discovery(also) => {
+                    match bear(weight, self.cluster.catalog(kinds, also.as_slice()).await)? {
+                        Ok(catalog) => inventory.add_catalog(read, catalog),
+                        Err(why) => inventory.add_blind_spot(read, why),
+                    }
+                }
+                Read::Body { id, api_version } => {
+                    bodies.entry(weight).or_default().push((read, id, api_version))
+                }
+                _ => others.push((read, weight)),
+            }
+        }
+
+        for (weight, bodies) in bodies {
+            let wanted = bodies.iter().map(|(_, id, api_version)| (*id, api_version.as_deref()));
+            let mut objects =
+                bear(weight, self.cluster.objects(inventory.catalog(), wanted).await)?;
+            for (read, id, _) in bodies {
+                match &mut objects {
+                    Ok(objects) => inventory.add_body(read, objects.remove(id)),
+                    Err(why) => inventory.add_blind_spot(read, *why),
+                }
+            }
+        }
+
+        others.sort_by_key(|(read, _)| rank(read, kinds));
+        let catalog = inventory.catalog();
+        let results = others
+            .iter()
+            .map(async |(read, weight)| bear(*weight, self.read(read, catalog, kinds).await));
+        let results = concurrently(results).await?;
+        for ((read, _), result) in others.into_iter().zip(results) {
+            match (result, read) {
+                (Ok(Got::List(objects)), _) => {
+                    inventory.add_list(read, objects.into_iter().map(Arc::new))
+                }
+                (Ok(Got::Matches(ids)), _) => inventory.add_matches(read, ids),
+                (Ok(Got::Histories(histories)), _) => inventory.add_histories(read, histories),
+                (Ok(Got::Record(contents)), Read::Record(revision)) => {
+                    inventory.add_record(revision, contents)
+                }
+                (Ok(Got::Record(_)), _) => {}
+                (Err(why), _) => inventory.add_blind_spot(read, why),
+            }
+        }
+        Ok(())
+    }
+
+    async fn read(&self, read: &Read, catalog: &Catalog, kinds: &Kinds) -> Result<Got> {
+        let listing = |kind: &GroupKind, scope: &Scope, detail| {
+            let resource = catalog.get(kind).with_context(|| format!("{kind} is not served"))?;
+            anyhow::Ok(Listing::new(resource, scope, detail))
+        };
+        Ok(match read {
+            Read::List { kind, scope, detail } => {
+                Got::List(self.cluster.list(&listing(kind, scope, *detail)?, kinds).await?)
+            }
+            Read::Matches { kind, scope, selector } => {
+                let listing = listing(kind, scope, Detail::Metadata)?.selecting(selector);
+                Got::Matches(
+                    self.cluster
+                        .list(&listing, kinds)
+                        .await?
+                        .into_iter()
+                        .map(|live| live.id)
+                        .collect(),
+                )
+            }
+            Read::Histories { scope, name } => {
+                Got::Histories(self.histories(scope, name.as_deref()).await?)
+            }
+            Read::Record(revision) => {
+                Got::Record(Arc::new(Contents::read(&self.record(revision).await?, kinds)?))
+            }
+            Read::Discovery(_) | Read::Body { .. } => anyhow::bail!("{read:?} is read in a batch"),
+        })
+    }
+}
+
+/// The lists that tend to be longest go first, so that the others run beside them.
+fn rank(read: &Read, kinds: &Kinds) -> u8 {
+    match read {
+        Read::List { kind, .. } if matches!(kinds.role(kind), Role::MachineSet | Role::Machine) => {
+            0
+        }
+        Read::List { detail: Detail::Metadata, .. } => 1,
+        _ => 2,
+    }
+}
+
+/// A failure that a read of this weight can bear becomes a blind spot.
+fn bear<T>(weight: Weight, result: Result<T>) -> Result<Result<T, BlindSpot>> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(error) => {
+            let why = if is_denied(&error) { BlindSpot::Denied } else { BlindSpot::Failed };
+            if weight.bears(why) { Ok(Err(why)) } else { Err(error) }
+        }
+    }
+}

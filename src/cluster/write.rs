@@ -1,0 +1,138 @@
+//! Creates, changes and deletes objects on an API server.
+
+use anyhow::{Context, Result};
+use holdfast_core::manifest::{Object, ObjectId};
+use holdfast_core::retention::rebuild::{Managers, Remake};
+use holdfast_core::retention::{Catalog, Resource};
+use http::{Method, StatusCode};
+use kube::core::params::{DeleteParams, Preconditions};
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::Api;
+use super::api::{call_on, collection_path};
+use super::transport::{Call, status_of};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deletion {
+    /// It is gone, or on its way behind a finalizer.
+    Done,
+    /// It has changed since it was read, and stays.
+    Changed,
+}
+
+pub enum Written {
+    /// The object as the server now has it.
+    Done(Value),
+    /// For a create, it was there already; otherwise it has changed or gone since it was read.
+    Conflict,
+}
+
+pub enum Remade {
+    /// Or it was there already: a retry, or another run, may have made it.
+    Whole,
+    /// It is there, but its field managers could not be set. This is the warning to give.
+    WithoutManagers(String),
+}
+
+impl Api {
+    /// Deletes the object only if it still has this uid, and this resourceVersion if one is given.
+    pub async fn delete(
+        &self,
+        resource: &Resource,
+        id: &ObjectId,
+        uid: &str,
+        version: Option<&str>,
+    ) -> Result<Deletion> {
+        let preconditions = Preconditions {
+            uid: Some(uid.to_owned()),
+            resource_version: version.map(str::to_owned),
+        };
+        let options =
+            serde_json::to_value(DeleteParams::background().preconditions(preconditions))?;
+        let call = call_on("delete", resource, resource.preferred(), id);
+        match self.transport.json::<IgnoredAny>(&call.sending(Method::DELETE, &options)).await {
+            Ok(_) => Ok(Deletion::Done),
+            Err(error) => match status_of(&error) {
+                Some(StatusCode::NOT_FOUND) => Ok(Deletion::Done),
+                Some(StatusCode::CONFLICT) => Ok(Deletion::Changed),
+                _ => Err(error),
+            },
+        }
+    }
+
+    pub async fn create(
+        &self,
+        resource: &Resource,
+        object: &Object,
+        manager: &str,
+    ) -> Result<Written> {
+        let scope = resource.scope_in(&object.id.namespace);
+        let path = format!(
+            "{}?fieldManager={manager}",
+            collection_path(resource, object.api_version(), &scope)
+        );
+        let call = Call::get(path, "create", format!("{} {scope}", resource.name()));
+        self.write(call.sending(Method::POST, &object.body), &[StatusCode::CONFLICT]).await
+    }
+
+    /// Replaces the object only if it still has the resourceVersion in `object`.
+    pub async fn replace(&self, resource: &Resource, object: &Object) -> Result<Written> {
+        let call = call_on("update", resource, object.api_version(), &object.id);
+        self.write(
+            call.sending(Method::PUT, &object.body),
+            &[StatusCode::CONFLICT, StatusCode::NOT_FOUND],
+        )
+        .await
+    }
+
+    /// A merge patch. A `resourceVersion` in it is a precondition.
+    pub async fn patch(
+        &self,
+        resource: &Resource,
+        api_version: &str,
+        id: &ObjectId,
+        patch: &Value,
+    ) -> Result<Written> {
+        let call = call_on("patch", resource, api_version, id);
+        self.write(
+            call.sending(Method::PATCH, patch),
+            &[StatusCode::CONFLICT, StatusCode::NOT_FOUND],
+        )
+        .await
+    }
+
+    async fn write(&self, call: Call, conflicts: &[StatusCode]) -> Result<Written> {
+        match self.transport.json(&call).await {
+            Err(error) if status_of(&error).is_some_and(|s| conflicts.contains(&s)) => {
+                Ok(Written::Conflict)
+            }
+            answer => Ok(Written::Done(answer?)),
+        }
+    }
+
+    /// Makes a deleted object again, and gives its fields back to their managers.
+    pub async fn remake(&self, catalog: &Catalog, remake: &Remake) -> Result<Remade> {
+        let Remake { object, managers } = remake;
+        let id = &object.id;
+        let resource =
+            catalog.get(&id.kind).with_context(|| format!("{} is not served", id.kind))?;
+        let manager = if matches!(managers, Managers::Helm(_)) { "helm" } else { "helm-holdfast" };
+        let Written::Done(created) = self.create(resource, object, manager).await? else {
+            return Ok(Remade::Whole);
+        };
+        let Some(fields) = remake.managed_fields(&created["metadata"]["managedFields"]) else {
+            return Ok(Remade::Whole);
+        };
+        let patch =
+            json!({"metadata": {"uid": created["metadata"]["uid"], "managedFields": fields}});
+        Ok(match self.patch(resource, object.api_version(), id, &patch).await {
+            Ok(_) => Remade::Whole,
+            Err(error) => Remade::WithoutManagers(format!(
+                "{id} is back without its field managers, so Helm 4's next change to it will need \
+                 --force-conflicts: {}",
+                error.to_string().lines().next().unwrap_or_default()
+            )),
+        })
+    }
+}

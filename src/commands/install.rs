@@ -1,0 +1,26 @@
+//! `install`: Helm's install, taking the same flags as the upgrades that will follow.
+
+use anyhow::Result;
+use holdfast_core::problem::Exit;
+
+use super::args::Holding;
+use super::upgrade;
+use super::wrapper::{Manual, Wrapper};
+use crate::cluster::block_on;
+use crate::helm::{SignalForwarder, Verb};
+
+pub const MANUAL: Manual = Manual {
+    verb: Verb::Install,
+    flags: <Holding as clap::Args>::augment_args,
+    usage: "helm holdfast install RELEASE CHART [flags of `helm install`] [OPTIONS]",
+    about: "Run `helm install` with the post-renderer wired in. A first install has nothing to hold.",
+    examples: "Examples:\n  helm holdfast install pool ./chart -n tenant --create-namespace",
+};
+
+pub fn run(args: Vec<String>) -> Result<Exit> {
+    let (wrapper, holding) = Wrapper::read::<Holding>(&MANUAL, args)?;
+    wrapper.warn_of_chart_config(&holding.settings()?);
+    block_on(async {
+        upgrade::run_plainly(&wrapper, wrapper.line.clone(), None, &SignalForwarder::start()?).await
+    })
+}

@@ -1,0 +1,261 @@
+//! Who started the post-renderer, for which release and in which cluster.
+
+use anyhow::Result;
+use holdfast_core::problem::Problem;
+use holdfast_core::refs::Kinds;
+use holdfast_core::release::{History, Record, ReleaseId};
+use holdfast_core::retention::StoredObjects;
+use holdfast_core::retention::plan::{Annotated, Deployed, Proposed, Secrets, VersionChange};
+
+use super::render::Request;
+use crate::cluster::{Cluster, Driver, Environment, Reader, Target};
+use crate::commands::args::variable_for;
+use crate::commands::wrapper::handoff;
+use crate::helm::ancestor::{self, Ancestor};
+use crate::helm::claim::outlast;
+use crate::helm::{CommandLine, Helm, Verb, post_renderer};
+
+pub struct Caller {
+    /// `None` where Helm is about to make a name up.
+    pub name: Option<String>,
+    pub target: Target,
+    pub driver: Driver,
+    /// `None` in a pipe.
+    helm: Option<CommandLine>,
+    program: Option<Helm>,
+}
+
+impl Caller {
+    pub fn identify(request: &Request) -> Result<Self> {
+        let (args, release) = (request.args, request.args.release.as_deref());
+        let mark =
+            args.wrapper.as_deref().map(|folder| post_renderer::argument(&handoff::flag(folder)));
+        let ancestor = ancestor::nearest(mark.as_deref());
+        if let Some(ancestor) = &ancestor {
+            ancestor.line.arguments(0)?;
+        }
+        // Under `helm holdfast` or another plugin, Helm has only passed its settings on.
+        let Some(Ancestor { line, environment, program }) =
+            ancestor.filter(|helm| helm.line.verb().is_some())
+        else {
+            let name = release.ok_or_else(|| {
+                let help = "run it as `helm upgrade … --post-renderer helm-holdfast`, or pass --release NAME and -n NAMESPACE";
+                Problem::refusal("nothing names the release: no `helm` started this post-renderer", help)
+            })?;
+            let environment = Environment::own();
+            let target = args.connection.clone().resolve(&environment)?;
+            return Ok(Self {
+                name: Some(name.to_owned()),
+                target,
+                driver: Driver::of(&environment),
+                helm: None,
+                program: None,
+            });
+        };
+        let target = line.connection().resolve(&environment)?;
+        let name = line.release_name()?;
+        let other_release = name.zip(release).is_some_and(|(helms, ours)| helms != ours);
+        if let Some(flag) =
+            other_release.then_some("--release").or(target.contradicted_by(&args.connection))
+        {
+            let variable = variable_for(flag);
+            return Err(Problem::refusal(
+                format!("the post-renderer's {flag} contradicts what Helm is using"),
+                format!("leave out {flag} and {variable}: holdfast reads Helm's own command line"),
+            )
+            .into());
+        }
+        let name = name.or(release).map(str::to_owned);
+        Ok(Self { name, target, driver: Driver::of(&environment), helm: Some(line), program })
+    }
+
+    pub fn verb(&self) -> Option<Verb> {
+        self.helm.as_ref()?.verb()
+    }
+
+    /// It is no dry run, and no exercise on a snapshot.
+    pub fn changes_the_cluster(&self, request: &Request) -> bool {
+        let is_dry = self.helm.as_ref().is_some_and(CommandLine::is_dry_run);
+        !is_dry && self.verb() != Some(Verb::Template) && request.args.live.is_none()
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        match self.helm.as_ref().is_some_and(|line| line.is_on("hide-secret") && line.is_dry_run())
+        {
+            true => Secrets::Hidden,
+            false => Secrets::Shown,
+        }
+    }
+
+    /// The wrapper's claim, and its rollback after a failure, must be for the release that Helm changes.
+    pub fn check_wrapper_agrees(
+        &self,
+        request: &Request,
+        release: &ReleaseId,
+    ) -> Result<(), Problem> {
+        match request.order.and_then(|order| order.release.as_ref()) {
+            Some(expected) if expected != release => Err(Problem::refusal(
+                format!(
+                    "Helm is changing release {release}, but holdfast took the command to be for {expected}"
+                ),
+                format!(
+                    "HELM_BIN adds flags of its own to some commands only; pass -n {} yourself",
+                    release.namespace
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn check_helm_version(&self, request: &Request, changes: &[VersionChange]) -> Result<()> {
+        let version = match (request.order, &self.program) {
+            _ if changes.is_empty() || self.verb() != Some(Verb::Upgrade) => return Ok(()),
+            (Some(order), _) => order.version.clone(),
+            (None, Some(program)) => program.version()?,
+            (None, None) => return Ok(()),
+        };
+        Ok(VersionChange::check(changes, &version)?)
+    }
+
+    /// Another run's amendments are in the records for as long as it has the claim.
+    pub async fn read_history(
+        &self,
+        request: &Request<'_>,
+        reader: &Reader,
+        release: &ReleaseId,
+    ) -> Result<History> {
+        let history = reader.history(release).await?;
+        let ours = request.order.and_then(|order| order.run.as_ref());
+        match history
+            .claim
+            .as_ref()
+            .filter(|claim| Some(&claim.run) != ours && self.changes_the_cluster(request))
+        {
+            None => Ok(history),
+            Some(claim) if outlast(reader, release, claim).await? => reader.history(release).await,
+            Some(claim) => Err(claim.refusal(release).into()),
+        }
+    }
+
+    /// `None` for a first install.
+    pub async fn read_deployed(
+        &self,
+        request: &Request<'_>,
+        reader: &Reader,
+        release: &ReleaseId,
+        history: &History,
+        proposed: &Proposed,
+    ) -> Result<Option<Deployed>> {
+        let kinds = &request.settings.kinds;
+        if self.verb() == Some(Verb::Install) {
+            return Ok(None);
+        }
+        if history.is_installed() {
+            self.check_rollback_is_ours(request)?;
+            let records = reader.records(&history.live()).await?;
+            let manifests: Vec<_> =
+                records.iter().map(Record::read_manifest).collect::<Result<_>>()?;
+            return Ok(Some(Deployed::Records(StoredObjects::read(&manifests, kinds)?)));
+        }
+        // Where Helm keeps its records in plain view, their absence is the answer.
+        let in_view =
+            self.helm.is_some() && self.driver != Driver::Other && request.args.live.is_none();
+        if !in_view && history.last().is_none() {
+            let is_only_evidence = self.driver == Driver::Other && !request.settings.hold_all;
+            let deployed =
+                reader.answer(&Annotated { kinds, release, proposed, is_only_evidence }).await?;
+            if !deployed.tracked().is_empty() {
+                return Ok(Some(deployed));
+            }
+        }
+        self.check_first_install(request, reader, release, proposed)?;
+        Ok(None)
+    }
+
+    /// A wrapper leaves `--atomic` to Helm only where it found no release, and here there is one.
+    fn check_rollback_is_ours(&self, request: &Request) -> Result<(), Problem> {
+        let is_helms = self.helm.as_ref().is_some_and(CommandLine::rolls_back_on_failure);
+        if request.order.is_none() || !is_helms || !self.changes_the_cluster(request) {
+            return Ok(());
+        }
+        Err(Problem::refusal(
+            "if this upgrade failed, Helm's own rollback would delete templates in use",
+            "give --atomic and the cluster's flags to `helm holdfast upgrade` itself, not through HELM_BIN",
+        ))
+    }
+
+    /// Nothing of the release was found. That must not come of looking in the wrong place.
+    fn check_first_install(
+        &self,
+        request: &Request,
+        reader: &Reader,
+        release: &ReleaseId,
+        proposed: &Proposed,
+    ) -> Result<(), Problem> {
+        if let Cluster::Snapshot(snapshot) = &reader.cluster
+            && !self.target.names_namespace()
+            && let Some(other) = snapshot
+                .releases()
+                .iter()
+                .find(|other| other.name == release.name && *other != release)
+        {
+            let what = format!("the snapshot has no release {release}, but it has {other}");
+            return Err(Problem::refusal(what, format!("pass -n {}", other.namespace)));
+        }
+        if self.helm.is_none() && !self.target.names_namespace() {
+            return Err(Problem::refusal(
+                format!(
+                    "there is no release {release}, but its namespace was only assumed, so this may be no first install"
+                ),
+                "name the namespace, with -n or HOLDFAST_NAMESPACE",
+            ));
+        }
+        let help = match (&reader.cluster, self.driver) {
+            (Cluster::Snapshot(_), _) => {
+                "save the snapshot again, from the release's cluster and namespace"
+            }
+            // Annotations show nothing of a release that has no object of Cluster API's yet.
+            (_, Driver::Other) if proposed.holders.is_empty() || request.settings.hold_all => {
+                return Ok(());
+            }
+            (_, Driver::Other) => {
+                "if it has no Cluster API object yet, rerun with HOLDFAST_HOLD_ALL=true"
+            }
+            _ => {
+                "holdfast may be looking at another cluster than Helm: check the kubeconfig and HELM_DRIVER"
+            }
+        };
+        let installs = self.helm.as_ref().is_none_or(|line| line.is_on("install"));
+        if self.verb() == Some(Verb::Upgrade) && !installs {
+            let what = format!("Helm is upgrading release {release}, but holdfast cannot find it");
+            return Err(Problem::refusal(what, help));
+        }
+        Ok(())
+    }
+
+    /// Helm's clean-up deletes a new template after the pool has switched to it, `keep` or not.
+    pub fn check_cleanup_on_fail(
+        &self,
+        deployed: &Deployed,
+        proposed: &Proposed,
+        kinds: &Kinds,
+    ) -> Result<(), Problem> {
+        let cleans_up =
+            |line: &CommandLine| line.is_on("cleanup-on-fail") && !line.rolls_back_on_failure();
+        if !self.helm.as_ref().is_some_and(cleans_up) {
+            return Ok(());
+        }
+        let tracked = deployed.tracked();
+        match proposed.charted().find(|o| kinds.is_template(&o.id.kind) && !tracked.contains(&o.id))
+        {
+            None => Ok(()),
+            Some(added) => Err(Problem::refusal(
+                format!(
+                    "if this upgrade failed, --cleanup-on-fail would delete {} while a pool uses it",
+                    added.id
+                ),
+                "leave out --cleanup-on-fail, or run `helm holdfast upgrade`, whose clean-up spares what is in use",
+            )),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! A render in; the same render and the held documents out.
+
+use anyhow::Result;
+use holdfast_core::manifest::{Manifest, Source, edit};
+use holdfast_core::release::{History, ReleaseId};
+use holdfast_core::retention::StoredObjects;
+use holdfast_core::retention::changes::Changes;
+use holdfast_core::retention::hash_names::{Renames, has_renamed};
+use holdfast_core::retention::plan::{Account, Change, Context, Deployed, Operation, Proposed};
+
+use super::Args;
+use super::caller::Caller;
+use crate::cluster::Reader;
+use crate::commands::args::{HashNames, Settings};
+use crate::commands::wrapper::handoff::{Order, Purpose};
+use crate::helm::Verb;
+
+pub struct Request<'a> {
+    pub render: Source,
+    pub args: &'a Args,
+    /// From the wrapper that started Helm.
+    pub order: Option<&'a Order>,
+    pub settings: &'a Settings,
+}
+
+pub struct Output {
+    pub render: Source,
+    /// Documents to append.
+    pub held: String,
+    pub account: Account,
+}
+
+pub async fn run(request: &Request<'_>) -> Result<Output> {
+    let Request { render, args, settings, .. } = request;
+    let (kinds, live) = (&settings.kinds, args.live.as_deref());
+    let caller = Caller::identify(request);
+    // Broken input is reported first: nothing else can be put right until it is.
+    let namespace = caller.as_ref().map_or("", |caller| &caller.target.namespace);
+    let proposed = Proposed::new(Manifest::read(render, namespace)?, kinds)?;
+    let caller = caller?;
+
+    let offline = live.is_none() && !caller.target.is_configured();
+    let name = match (caller.verb(), &caller.name) {
+        (Some(Verb::Install), _) if offline || !caller.changes_the_cluster(request) => None,
+        (Some(Verb::Template), _) if offline => None,
+        (_, name) => name.as_ref(),
+    };
+    let Some(name) = name else { return Ok(request.passed_through(&proposed)) };
+    let release = ReleaseId::new(&caller.target.namespace, name)?;
+    caller.check_wrapper_agrees(request, &release)?;
+    let reader = args.holding.general.reader(&caller.target, caller.driver, live, kinds).await?;
+
+    let (kubectl_flags, helm_flags) = (caller.target.kubectl_flags(), caller.target.helm_flags());
+    let context = Context {
+        kinds,
+        release: &release,
+        operation: Operation::Upgrade,
+        allow_drop_all: settings.allow_drop_all,
+        hold_all: settings.hold_all,
+        secrets: caller.secrets(),
+        heal_from: None,
+        kubectl_flags: &kubectl_flags,
+        helm_flags: &helm_flags,
+    };
+    let history = match caller.verb() {
+        Some(Verb::Install) => History::default(),
+        _ => caller.read_history(request, &reader, &release).await?,
+    };
+    match caller.read_deployed(request, &reader, &release, &history, &proposed).await? {
+        Some(deployed) => {
+            let context = Context { heal_from: request.order.map(|_| &history), ..context };
+            request.upgrade(&caller, &reader, context, &deployed, proposed).await
+        }
+        None => request.install(&caller, &reader, context, &proposed).await,
+    }
+}
+
+impl Request<'_> {
+    fn changes(&self, stored: Option<&StoredObjects>, proposed: &Proposed) -> Option<Changes> {
+        let is_diff = self.order.is_some_and(|order| order.purpose == Purpose::Diff);
+        is_diff.then(|| Changes::between(stored, proposed.charted(), &self.settings.kinds))
+    }
+
+    fn passed_through(&self, proposed: &Proposed) -> Output {
+        let account = Account { changes: self.changes(None, proposed), ..Account::default() };
+        Output { render: self.render.clone(), held: String::new(), account }
+    }
+
+    /// Nothing is held, but a template of an earlier release may still be on its way out.
+    async fn install(
+        &self,
+        caller: &Caller,
+        reader: &Reader,
+        context: Context<'_>,
+        proposed: &Proposed,
+    ) -> Result<Output> {
+        let mut output = self.passed_through(proposed);
+        if self.args.live.is_some() && caller.verb() != Some(Verb::Install) {
+            let note = format!(
+                "the snapshot has nothing of release {}, so this counts as a first install",
+                context.release
+            );
+            output.account.notes.push(note);
+        } else if caller.changes_the_cluster(self) {
+            let (context, nothing) = (
+                Context { operation: Operation::Install, ..context },
+                Deployed::Annotations(Vec::new()),
+            );
+            reader.answer(&Change::new(context, &nothing, proposed)?).await?;
+        }
+        Ok(output)
+    }
+
+    async fn upgrade(
+        &self,
+        caller: &Caller,
+        reader: &Reader,
+        context: Context<'_>,
+        deployed: &Deployed,
+        mut proposed: Proposed,
+    ) -> Result<Output> {
+        let (kinds, stored) = (context.kinds, deployed.records());
+        let renames_for = |stored: &&StoredObjects| match self.settings.hash_names {
+            HashNames::On => true,
+            HashNames::Off => false,
+            HashNames::AsBefore => has_renamed(&proposed.holders, stored, kinds),
+        };
+        let renames = stored
+            .filter(renames_for)
+            .map(|stored| Renames::plan(&proposed.holders, stored, kinds));
+        let renames = renames.transpose()?.unwrap_or_default();
+        let mut render = self.render.clone();
+        if !renames.is_empty() {
+            let edits =
+                proposed.holders.iter().map(|entry| (entry, renames.edits(&entry.object, kinds)));
+            render = edit::apply(&render, edits)?;
+            proposed = Proposed::new(Manifest::read(&render, &context.release.namespace)?, kinds)?;
+        }
+        caller.check_cleanup_on_fail(deployed, &proposed, kinds)?;
+
+        let mut inventory = reader.inventory();
+        let mut plan =
+            reader.answer_in(&Change::new(context, deployed, &proposed)?, &mut inventory).await?;
+        caller.check_helm_version(self, &plan.version_changes)?;
+        if let Some(stored) = stored {
+            let is_ours =
+                |id| stored.get(id).is_some() || proposed.charted().any(|object| object.id == *id);
+            renames.check_outside_pools(
+                stored,
+                inventory.live().map(|live| &**live),
+                is_ours,
+                kinds,
+            )?;
+        } else if self.settings.hash_names.is_on() {
+            plan.account
+                .notes
+                .push("--hash-names renames nothing without the release's records".to_owned());
+        }
+        plan.account.renamed = renames.iter().map(|(old, new)| (old.clone(), new.name)).collect();
+        plan.account.changes = self.changes(stored, &proposed);
+        // The process is about to end, and freeing ten thousand objects one by one takes a while.
+        std::mem::forget(inventory);
+        Ok(Output { render, held: plan.documents.into_values().collect(), account: plan.account })
+    }
+}

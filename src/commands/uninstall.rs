@@ -1,0 +1,264 @@
+//! `uninstall`: the pools and the Cluster go first, and what their machines need outlives them.
+
+use std::collections::HashSet;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use holdfast_core::manifest::{Manifest, Object};
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::refs::Kinds;
+use holdfast_core::release::amendment::as_written;
+use holdfast_core::release::{History, Record, Revision};
+use holdfast_core::retention::plan::{Teardown, Uninstall};
+use holdfast_core::retention::{Inventory, Resource};
+use jiff::Timestamp;
+
+use super::args::{General, duration};
+use super::progress::Progress;
+use super::wrapper::{Manual, ReleaseContext, Wrapper};
+use crate::cluster::{Written, block_on, concurrently};
+use crate::helm::amendment::{Amendments, write_record};
+use crate::helm::claim::Claimed;
+use crate::helm::{CommandLine, SignalForwarder, Verb};
+use crate::report::{self, teardown};
+
+pub const MANUAL: Manual = Manual {
+    verb: Verb::Uninstall,
+    flags: <Flags as clap::Args>::augment_args,
+    usage: "helm holdfast uninstall RELEASE... [flags of `helm uninstall`] [OPTIONS]",
+    about: "Uninstall in order: the pools and the Cluster first, and what their machines need last.\n\
+        It waits for up to --timeout (30m). After a timeout or a kill, the same command finishes the work.",
+    examples: "Examples:\n  helm holdfast uninstall cluster -n tenant --dry-run\n  helm holdfast uninstall cluster -n tenant --timeout 1h",
+};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const POLL: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Delete the release's Cluster even though that takes other releases' pools with it
+    #[arg(long, value_parser = clap::builder::BoolishValueParser::new())]
+    delete_other_pools: bool,
+
+    #[command(flatten)]
+    general: General,
+}
+
+struct Run<'a> {
+    wrapper: &'a Wrapper,
+    context: &'a ReleaseContext,
+    line: CommandLine,
+    timeout: Duration,
+    signals: &'a SignalForwarder,
+}
+
+pub fn run(args: Vec<String>) -> Result<Exit> {
+    let (wrapper, flags) = Wrapper::read::<Flags>(&MANUAL, args)?;
+    let kinds = flags.general.config()?.kinds();
+    let timeout = wrapper.line.value("timeout").map(|text| duration(&text)).transpose();
+    let timeout = timeout
+        .map_err(|help| Problem::failure("--timeout is no duration", help))?
+        .unwrap_or(DEFAULT_TIMEOUT);
+    if wrapper.line.value("cascade").as_deref() == Some("orphan") {
+        let what =
+            "--cascade orphan leaves the machines running, so their templates could never go";
+        return Err(Problem::refusal(what, "leave it out, or use `helm uninstall` itself").into());
+    }
+    block_on(async {
+        let signals = &SignalForwarder::start()?;
+        for name in wrapper.line.arguments(usize::MAX)? {
+            let line = wrapper.line.for_release(name);
+            let context = &ReleaseContext::open(&wrapper, &line, &flags.general).await?;
+            context.require_records("an ordered uninstall")?;
+            let run = Run { wrapper: &wrapper, context, line, timeout, signals };
+            match run.uninstall(&kinds, flags.delete_other_pools).await? {
+                Exit::Fine => {}
+                exit => return Ok(exit),
+            }
+        }
+        Ok(Exit::Fine)
+    })
+}
+
+impl Run<'_> {
+    async fn uninstall(&self, kinds: &Kinds, delete_other_pools: bool) -> Result<Exit> {
+        let ReleaseContext { reader, release, .. } = self.context;
+        let history = self.context.history().await?;
+        let Some(last) = history.last().filter(|_| history.is_installed()) else {
+            if history.last().is_none() && history.claim.is_some() && !self.line.is_dry_run() {
+                // A run that was killed at its very end has left its claim.
+                Claimed::take(reader, release, "uninstall", &history)
+                    .await?
+                    .during(async { Ok(()) })
+                    .await?;
+                return Ok(Exit::Fine);
+            }
+            return self.helm(&self.line).await;
+        };
+        // Helm's dry run also finds a flag that it does not know, before anything is deleted.
+        let mut rehearsal = self.line.clone();
+        rehearsal.push("--dry-run");
+        match self
+            .signals
+            .run(self.wrapper.helm.command().args(rehearsal.args()).stdout(Stdio::null()))
+            .await?
+        {
+            Exit::Fine => {}
+            exit => return Ok(exit),
+        }
+
+        let question = Uninstall::new(
+            kinds,
+            release,
+            &self.manifests(&history, last).await?,
+            delete_other_pools,
+        )?;
+        let mut inventory = reader.inventory();
+        let first = reader.answer_in(&question, &mut inventory).await?;
+        if self.line.is_dry_run() {
+            let hooks = self.stand_in(&reader.record(last).await?)?.is_some();
+            report::print(&teardown::order(release, &first, hooks))?;
+            return Ok(Exit::Fine);
+        }
+        first.notes.iter().for_each(|note| report::tell(&format!("warning: {note}\n")));
+
+        let claim = Claimed::take(reader, release, "uninstall", &history).await?;
+        let work = async {
+            if let Some(failed) = self.run_pre_delete_hooks(last).await? {
+                return Ok(failed);
+            }
+            match self.drain(&question, &mut inventory).await? {
+                Ok(end) => self.finish(&question, &end, last, &mut inventory).await,
+                Err(interrupted) => Ok(interrupted),
+            }
+        };
+        claim.during(work).await
+    }
+
+    async fn helm(&self, line: &CommandLine) -> Result<Exit> {
+        self.signals.run(self.wrapper.helm.command().args(line.args())).await
+    }
+
+    async fn manifests(&self, history: &History, last: &Revision) -> Result<Vec<Manifest>> {
+        let others = history.live().into_iter().filter(|revision| revision.number != last.number);
+        let revisions: Vec<_> = [last].into_iter().chain(others).collect();
+        let records = self.context.reader.records(&revisions).await?;
+        let read = |(record, revision): (&Record, &Revision)| {
+            Manifest::read(&as_written(record, revision), &record.namespace)
+        };
+        records.iter().zip(revisions).map(read).collect()
+    }
+
+    fn stand_in(&self, record: &Record) -> Result<Option<(String, Object)>> {
+        Ok(record
+            .stand_in_for_hooks(&self.context.release)?
+            .filter(|_| !self.line.is_on("no-hooks")))
+    }
+
+    /// Returns how Helm ended, if that was not well.
+    async fn run_pre_delete_hooks(&self, last: &Revision) -> Result<Option<Exit>> {
+        let (reader, api) = (&self.context.reader, self.context.reader.api()?);
+        let record = reader.record(last).await?;
+        let Some((name, stand_in)) = self.stand_in(&record)? else { return Ok(None) };
+        report::tell("holdfast: running the pre-delete hooks\n");
+        let resource = Resource::of_record(&stand_in.id);
+        if let Written::Conflict = api.create(&resource, &stand_in, "helm").await? {
+            write_record(reader, &stand_in).await?;
+        }
+        let mut line = self.line.for_release(&name);
+        line.take(&["keep-history"]);
+        let exit = self
+            .signals
+            .run(self.wrapper.helm.command().args(line.args()).stdout(Stdio::null()))
+            .await?;
+        if exit != Exit::Fine {
+            if let Some(left) = reader.cluster.object(&resource, &stand_in.id).await? {
+                api.delete(
+                    &resource,
+                    &left.id,
+                    left.body["metadata"]["uid"].as_str().unwrap_or_default(),
+                    None,
+                )
+                .await?;
+            }
+            return Ok(Some(exit));
+        }
+        if let Some(marked) = record.with_pre_delete_hooks_run()? {
+            write_record(reader, &marked).await?;
+        }
+        Ok(None)
+    }
+
+    /// Deletes wave after wave until only Helm's share is left, or a signal comes.
+    async fn drain(
+        &self,
+        question: &Uninstall<'_>,
+        inventory: &mut Inventory,
+    ) -> Result<Result<Teardown, Exit>> {
+        let (reader, api) = (&self.context.reader, self.context.reader.api()?);
+        let (start, mut progress, mut deleted) =
+            (Instant::now(), Progress::start(), HashSet::new());
+        loop {
+            let now = reader.answer_in(question, inventory).await?;
+            if let Some(interrupted) = self.signals.interrupted() {
+                return Ok(Err(interrupted));
+            }
+            if now.is_done() {
+                return Ok(Ok(now));
+            }
+            let catalog = inventory.catalog();
+            let deletes = now.next.iter().filter_map(|live| {
+                // Its controller may be writing to it, so only its uid need be the same.
+                Some(api.delete(catalog.get(&live.id.kind)?, &live.id, &live.uid, None))
+            });
+            concurrently(deletes).await?;
+            // What a controller makes again as fast as it is deleted must not escape the timeout.
+            let new: Vec<_> =
+                now.next.iter().filter(|live| deleted.insert(live.id.clone())).collect();
+            new.iter().for_each(|live| progress.tell(&format!("holdfast: deleting {}\n", live.id)));
+            if !new.is_empty() {
+                continue;
+            }
+            let awaited = teardown::awaited(&now);
+            if start.elapsed() >= self.timeout {
+                let what = format!(
+                    "after {}, still waiting for {awaited}",
+                    humantime::format_duration(self.timeout)
+                );
+                let help = "see why that is stuck. The same command finishes the work; --timeout gives it longer";
+                return Err(Problem::refusal(what, help).into());
+            }
+            progress.waiting_for(&awaited);
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    /// Helm deletes the rest, runs the post-delete hooks, and removes the records.
+    async fn finish(
+        &self,
+        question: &Uninstall<'_>,
+        end: &Teardown,
+        last: &Revision,
+        inventory: &mut Inventory,
+    ) -> Result<Exit> {
+        let reader = &self.context.reader;
+        let record = reader.record(last).await?;
+        let mut amendments = Amendments::new(reader);
+        if let Some(manifest) = end.sparing(last, &record, Timestamp::now())? {
+            amendments.write(last, &record, &manifest).await?;
+        }
+        let exit = self.helm(&self.line).await?;
+        // After a failure the record stays as it is: the hooks have run, and the rerun spares the same.
+        if exit != Exit::Fine {
+            return Ok(exit);
+        }
+        self.context.tidy_records(amendments, true).await;
+        let after = reader.answer_in(question, inventory).await;
+        let after = after.inspect_err(|error| {
+            report::tell(&format!("warning: could not check the result: {error:#}\n"))
+        });
+        report::tell(&teardown::remains(after.as_ref().unwrap_or(end)));
+        Ok(Exit::Fine)
+    }
+}

@@ -1,0 +1,161 @@
+//! The release that a wrapper's command line names, and the cluster that its Helm would reach.
+
+use anyhow::Result;
+use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::refs::Kinds;
+use holdfast_core::release::{History, ReleaseId};
+use holdfast_core::retention::plan::{
+    Account, Aftermath, Context, Loss, Operation, Secrets, restore_command,
+};
+use jiff::Timestamp;
+
+use super::Wrapper;
+use crate::cluster::{Driver, Reader, Remade};
+use crate::commands::args::{General, Settings};
+use crate::helm::amendment::{self, Amendments};
+use crate::helm::{self, CommandLine};
+use crate::report;
+use crate::report::account::{self, Tense};
+
+/// How many objects the closing account lists under each verb.
+const ACCOUNT_LINES: usize = 20;
+
+pub struct ReleaseContext {
+    pub release: ReleaseId,
+    pub reader: Reader,
+    kubectl_flags: String,
+    helm_flags: String,
+}
+
+impl ReleaseContext {
+    pub async fn open(wrapper: &Wrapper, line: &CommandLine, general: &General) -> Result<Self> {
+        let name = line.release_name()?.ok_or_else(|| {
+            Problem::failure("no release is named", "give the release's name first, as to Helm")
+        })?;
+        let (connection, environment) = helm::settings::of(&wrapper.helm, line);
+        let target = connection.resolve(&environment)?;
+        Ok(Self {
+            release: ReleaseId::new(&target.namespace, name)?,
+            reader: general
+                .reader(&target, Driver::of(&environment), None, &Kinds::default())
+                .await?,
+            kubectl_flags: target.kubectl_flags(),
+            helm_flags: target.helm_flags(),
+        })
+    }
+
+    pub async fn history(&self) -> Result<History> {
+        self.reader.history(&self.release).await
+    }
+
+    pub fn for_rollback<'a>(
+        &'a self,
+        settings: &'a Settings,
+        history: Option<&'a History>,
+    ) -> Context<'a> {
+        Context {
+            kinds: &settings.kinds,
+            release: &self.release,
+            operation: Operation::Rollback,
+            allow_drop_all: settings.allow_drop_all,
+            hold_all: settings.hold_all,
+            secrets: Secrets::Shown,
+            heal_from: history,
+            kubectl_flags: &self.kubectl_flags,
+            helm_flags: &self.helm_flags,
+        }
+    }
+
+    pub fn require_records(&self, purpose: &str) -> Result<(), Problem> {
+        if self.reader.driver != Driver::Other {
+            return Ok(());
+        }
+        Err(Problem::refusal(
+            format!(
+                "{purpose} needs the release's records, and holdfast cannot read those of this HELM_DRIVER"
+            ),
+            "use the secret or configmap driver, or go back with an upgrade to the earlier chart and values",
+        ))
+    }
+
+    /// Undoes this run's amendments and, with `leftovers`, any that a killed run left. Helm has
+    /// done its work by now and an amendment is harmless, so a failure is only a warning.
+    pub async fn tidy_records(&self, amendments: Amendments<'_>, leftovers: bool) {
+        let mut result = amendments.undo().await;
+        if leftovers {
+            result = result.and(amendment::settle_claimed(&self.reader, &self.release).await);
+        }
+        report::warn_unsettled(&self.release, result);
+    }
+
+    /// Looks at what Helm has left, puts back what is needed, and gives the account of it all.
+    pub async fn conclude(&self, exit: Exit, mut account: Account, settings: &Settings) -> Exit {
+        let mut problems = Vec::new();
+        if account.has_holders && !settings.hold_all && !matches!(exit, Exit::Signal(_)) {
+            match self.mend(exit, &mut account, &settings.kinds).await {
+                Ok(unmended) => problems = unmended,
+                Err(error) => {
+                    let why = format!("{error:#}");
+                    account.notes.push(format!(
+                        "could not check the result: {}",
+                        why.lines().next().unwrap_or_default()
+                    ));
+                }
+            }
+        }
+        tell(&account, if exit == Exit::Fine { Tense::Done } else { Tense::Failed });
+        problems.iter().for_each(|problem| report::tell(&problem.report()));
+        if exit == Exit::Fine && !problems.is_empty() { Exit::Refused } else { exit }
+    }
+
+    /// Returns what this run has lost and could not put back.
+    async fn mend(&self, exit: Exit, account: &mut Account, kinds: &Kinds) -> Result<Vec<Problem>> {
+        let (api, mut inventory) = (self.reader.api()?, self.reader.inventory());
+        api.forget_kinds().await;
+        let Self { release, helm_flags, .. } = self;
+        let question = Aftermath { kinds, release, account, helm_flags, now: Timestamp::now() };
+        let outcome = self.reader.answer_in(&question, &mut inventory).await?;
+        if exit == Exit::Fine {
+            account.found_left(outcome.left);
+        }
+        outcome.notes.into_iter().for_each(|note| account.note(note));
+
+        let mut problems = Vec::new();
+        for Loss { id, verdict, is_this_runs, remake } in outcome.losses {
+            let remade = match &remake {
+                Some(remake) => api.remake(inventory.catalog(), remake).await,
+                None => Err(anyhow::anyhow!("no revision has it in a form that the server takes")),
+            };
+            match remade {
+                Ok(remade) => {
+                    if let Remade::WithoutManagers(warning) = remade {
+                        account.note(warning);
+                    }
+                    account.put_back(id, verdict);
+                }
+                Err(error) => {
+                    let what =
+                        format!("{id} is {} and is missing: {error:#}", account::why(&verdict));
+                    account.found_missing(&id);
+                    match is_this_runs {
+                        true => problems.push(Problem::refusal(
+                            what,
+                            format!(
+                                "put that right, and run {}",
+                                restore_command(release, helm_flags, "")
+                            ),
+                        )),
+                        false => account.note(what),
+                    }
+                }
+            }
+        }
+        Ok(problems)
+    }
+}
+
+pub fn tell(account: &Account, tense: Tense) {
+    if tense != Tense::Failed || !account.is_empty() {
+        report::tell(&account::text(account, tense, ACCOUNT_LINES));
+    }
+}

@@ -1,0 +1,61 @@
+//! The revision that a failed upgrade or rollback left, and `--cleanup-on-fail` for it.
+
+use anyhow::Result;
+use holdfast_core::release::{History, Revision, Status};
+use holdfast_core::retention::plan::{CleanUp, Fate};
+
+use super::ReleaseContext;
+use crate::commands::args::Settings;
+use crate::report;
+use crate::report::account::why;
+
+pub struct Failure(Revision);
+
+impl Failure {
+    /// `None` if Helm stopped before it recorded one, and so changed nothing.
+    pub async fn since(context: &ReleaseContext, before: &History) -> Result<Option<Self>> {
+        let history = context.history().await?;
+        let expected = before.last().map_or(1, |last| last.number + 1);
+        let failed =
+            history.last().filter(|last| last.number == expected && last.status == Status::Failed);
+        Ok(failed.cloned().map(Self))
+    }
+
+    /// Deletes what the revision created, unless something holds it. Helm compared it with `base`.
+    pub async fn clean_up(
+        &self,
+        context: &ReleaseContext,
+        settings: &Settings,
+        base: Option<&Revision>,
+    ) -> Result<()> {
+        let (reader, api) = (&context.reader, context.reader.api()?);
+        let failed = reader.record(&self.0).await?.read_manifest()?;
+        let base = match base {
+            Some(base) => Some(reader.record(base).await?.read_manifest()?),
+            None => None,
+        };
+        let question = CleanUp::new(
+            context.for_rollback(settings, None),
+            &failed,
+            self.0.created,
+            base.as_ref(),
+        )?;
+        // The release may have brought new kinds.
+        api.forget_kinds().await;
+        let mut inventory = reader.inventory();
+        for fate in reader.answer_in(&question, &mut inventory).await? {
+            match fate {
+                Fate::Spare(id, verdict) => {
+                    report::tell(&format!("holdfast: clean-up spared {id}: {}\n", why(&verdict)))
+                }
+                Fate::Delete(live) => {
+                    let Some(resource) = inventory.catalog().get(&live.id.kind) else { continue };
+                    // Its controller may be writing to it, so only its uid need be the same.
+                    api.delete(resource, &live.id, &live.uid, None).await?;
+                    report::tell(&format!("holdfast: clean-up deleted {}\n", live.id));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,168 @@
+//! Takes, renews and watches the claim that keeps a release to one operation at a time.
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use holdfast_core::manifest::Object;
+use holdfast_core::problem::Problem;
+use holdfast_core::release::{Claim, History, ReleaseId, RunId};
+use holdfast_core::retention::Resource;
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::sync::Mutex;
+use tokio::time::sleep;
+
+use crate::cluster::{Deletion, Reader, Written};
+use crate::report;
+
+const POLL: Duration = Duration::from_millis(400);
+
+/// Waits until it shows whether another run's claim has lapsed. False if that run renews it or ends.
+///
+/// The two machines' clocks may differ, so the claim's own time only shortens the watch.
+pub async fn outlast(reader: &Reader, release: &ReleaseId, claim: &Claim) -> Result<bool> {
+    let (start, mut told) = (Instant::now(), false);
+    while !claim.is_given_up() && start.elapsed() < Claim::LAPSES_AFTER {
+        if start.elapsed() > 2 * Claim::RENEW_EVERY {
+            if claim.has_lapsed(Timestamp::now()) {
+                break;
+            }
+            if !std::mem::replace(&mut told, true) {
+                report::tell(&format!(
+                    "holdfast: waiting for an earlier run's claim on {release} to lapse\n"
+                ));
+            }
+        }
+        sleep(POLL).await;
+        if reader.history(release).await?.claim.as_ref() != Some(claim) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// This run's claim.
+pub struct Claimed<'a> {
+    reader: &'a Reader,
+    release: &'a ReleaseId,
+    resource: Resource,
+    command: &'a str,
+    pub run: RunId,
+    /// Its resourceVersion, as last seen.
+    version: Mutex<Value>,
+}
+
+impl<'a> Claimed<'a> {
+    /// Refuses while another run is at work: a second `rollback` that waited would undo the first.
+    /// So it does if one has ended since the release's history was `seen`.
+    pub async fn take(
+        reader: &'a Reader,
+        release: &'a ReleaseId,
+        command: &'a str,
+        seen: &History,
+    ) -> Result<Self> {
+        let claimed = Self::write_first(reader, release, command).await?;
+        let number = |history: &History| history.last().map(|last| last.number);
+        match reader.history(release).await {
+            Ok(now) if number(&now) == number(seen) => Ok(claimed),
+            now => claimed.during(async { now.and(Err(claimed.lost().into())) }).await,
+        }
+    }
+
+    async fn write_first(
+        reader: &'a Reader,
+        release: &'a ReleaseId,
+        command: &'a str,
+    ) -> Result<Self> {
+        let resource =
+            reader.driver.resource().context("this HELM_DRIVER has no place for a claim")?;
+        let run = RunId(format!("{:016x}", RandomState::new().hash_one(std::process::id())));
+        let claimed = Self { reader, release, resource, command, run, version: Mutex::default() };
+        let object = claimed.object(Timestamp::now(), &Value::Null);
+        if let Written::Done(now) =
+            reader.api()?.create(&claimed.resource, &object, "helm-holdfast").await?
+        {
+            *claimed.version.lock().await = now["metadata"]["resourceVersion"].clone();
+            return Ok(claimed);
+        }
+        let Some(other) = reader.history(release).await?.claim else {
+            return Err(claimed.lost().into());
+        };
+        if other.run != claimed.run && !outlast(reader, release, &other).await? {
+            return Err(other.refusal(release).into());
+        }
+        *claimed.version.lock().await = other.resource_version.into();
+        claimed.renew().await?;
+        Ok(claimed)
+    }
+
+    /// Keeps the claim alive while `job` runs, and gives it up afterwards.
+    pub async fn during<T>(&self, job: impl Future<Output = Result<T>>) -> Result<T> {
+        let keep_alive = async {
+            loop {
+                sleep(Claim::RENEW_EVERY).await;
+                // The next try may get through; a claim that is lost shows before Helm is started.
+                let _ = self.renew().await;
+            }
+        };
+        let result = tokio::select! {
+            result = job => result,
+            never = keep_alive => never,
+        };
+        // Failing that, it lapses.
+        let _ = self.give_up().await;
+        result
+    }
+
+    /// Fails if another run has taken the claim over.
+    pub async fn renew(&self) -> Result<()> {
+        self.write(Timestamp::now()).await
+    }
+
+    async fn give_up(&self) -> Result<()> {
+        let Some(claim) = self.still_ours().await? else { return Ok(()) };
+        let version = Some(claim.resource_version.as_str());
+        match self.reader.api()?.delete(&self.resource, &claim.object, &claim.uid, version).await {
+            Ok(Deletion::Done) => Ok(()),
+            // A renewal that was cut short has landed after all.
+            Ok(Deletion::Changed) => Box::pin(self.give_up()).await,
+            Err(_) => self.write(Timestamp::UNIX_EPOCH).await,
+        }
+    }
+
+    async fn still_ours(&self) -> Result<Option<Claim>> {
+        Ok(self.reader.history(self.release).await?.claim.filter(|claim| claim.run == self.run))
+    }
+
+    async fn write(&self, time: Timestamp) -> Result<()> {
+        let mut version = self.version.lock().await;
+        loop {
+            if let Written::Done(now) =
+                self.reader.api()?.replace(&self.resource, &self.object(time, &version)).await?
+            {
+                *version = now["metadata"]["resourceVersion"].clone();
+                return Ok(());
+            }
+            *version = self.still_ours().await?.ok_or_else(|| self.lost())?.resource_version.into();
+        }
+    }
+
+    fn object(&self, time: Timestamp, version: &Value) -> Object {
+        let mut object =
+            Claim::object(&self.resource.kind, self.release, &self.run, self.command, time);
+        object.body["metadata"]["resourceVersion"] = version.clone();
+        object
+    }
+
+    fn lost(&self) -> Problem {
+        let what = format!(
+            "another operation on release {} is in progress, or has just ended",
+            self.release
+        );
+        Problem::refusal(
+            what,
+            "see what it did with `helm history`, and rerun if you still need to",
+        )
+    }
+}

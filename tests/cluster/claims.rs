@@ -1,0 +1,1 @@
+//! One operation on a release at a time.

@@ -1,0 +1,1 @@
+//! What is needed and missing comes back.
