@@ -1,7 +1,7 @@
 //! The test's own access to the API servers, as their administrator.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use http_body_util::BodyExt;
@@ -30,6 +30,28 @@ impl Api {
     pub fn second() -> &'static Self {
         static API: OnceLock<Api> = OnceLock::new();
         API.get_or_init(|| Self::connect("second"))
+    }
+
+    /// The one with a garbage collector, once that has found the CRDs.
+    pub fn collected() -> &'static Self {
+        static API: OnceLock<Api> = OnceLock::new();
+        static READY: Once = Once::new();
+        let api = API.get_or_init(|| Self::connect("collected"));
+        READY.call_once(|| {
+            let probe = api.namespace(&format!("collector-{}", std::process::id()));
+            let owner =
+                json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "gone"});
+            let kinds = || crds::KINDS.iter().map(|(kind, _)| *kind);
+            kinds().for_each(|kind| {
+                drop(probe.create(
+                    kind,
+                    "orphan",
+                    json!({"metadata": {"ownerReferences": [owner]}}),
+                ))
+            });
+            eventually(|| kinds().all(|kind| probe.get(kind, "orphan").is_none()));
+        });
+        api
     }
 
     /// Tests change which kinds the second cluster serves, so they take turns with it.
@@ -142,12 +164,12 @@ pub struct Namespace {
 impl Namespace {
     /// One that no other test uses, in the main cluster.
     pub fn fresh() -> Self {
+        Self::fresh_in(Api::main())
+    }
+
+    pub fn fresh_in(api: &'static Api) -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
-        Api::main().namespace(&format!(
-            "t{}-{}",
-            std::process::id(),
-            NEXT.fetch_add(1, Ordering::Relaxed)
-        ))
+        api.namespace(&format!("t{}-{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed)))
     }
 
     pub fn api_version(kind: &str) -> String {

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::api::Namespace;
+use super::api::{Api, Namespace};
 use super::{BINARY, Helm, Run, RunExt, isolated, provided, repository};
 
 #[derive(Clone)]
@@ -33,6 +33,12 @@ impl Release {
     /// Not installed yet, in a namespace of its own.
     pub fn new(helm: Helm) -> Self {
         Self::within(helm, Namespace::fresh(), "pool")
+    }
+
+    /// The same, on the server that has a garbage collector.
+    pub fn collected(helm: Helm) -> Self {
+        Self::within(helm, Namespace::fresh_in(Api::collected()), "pool")
+            .with_variable("HELM_KUBECONTEXT", "collected")
     }
 
     pub fn within(helm: Helm, namespace: Namespace, name: &str) -> Self {
@@ -111,7 +117,10 @@ impl Release {
 
     pub fn kubectl(&self, words: &str) -> Command {
         let mut command = isolated(provided("KUBECTL"));
-        command.envs(&self.variables).args(["-n", &self.namespace.name]).words(words);
+        command
+            .envs(&self.variables)
+            .args(["--context", self.api.context, "-n", &self.namespace.name])
+            .words(words);
         command
     }
 
