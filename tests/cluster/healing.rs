@@ -1,1 +1,163 @@
 //! What is needed and missing comes back.
+
+use serde_json::json;
+
+use crate::prune::leftover;
+use crate::support::api::Namespace;
+use crate::support::controller::MACHINE_TEMPLATE;
+use crate::support::release::Release;
+use crate::support::{Helm, RunExt, script};
+
+crate::on_both_helms!(
+    upgrade_and_rollback_bring_back_what_a_plain_upgrade_deleted,
+    secret_that_left_the_manifest_is_only_named,
+    template_that_gains_a_holder_as_helm_drops_it_is_put_back,
+    forgotten_hash_names_flag_replaces_no_node,
+    one_prune_serves_helms_fluxs_and_uninstalled_releases,
+);
+
+fn upgrade_and_rollback_bring_back_what_a_plain_upgrade_deleted(helm: Helm) {
+    let release = Release::new(helm).installed();
+    let first = release.template_of_size("a");
+    release.upgrade_without_holdfast("--set size=b").ok();
+    release.roll();
+    release.upgrade("--set size=b").ok();
+    assert_eq!(release.sizes(), ["b"], "the plain post-renderer does not heal");
+
+    release
+        .wrapped_upgrade("--set size=b")
+        .ok()
+        .says(&format!("restored DemoMachineTemplate/{first}"));
+    assert!(release.manifest(4).contains(&first));
+    release.upgrade_without_holdfast("--set size=c").ok();
+    release.rollback("2").ok();
+    assert_eq!(release.sizes(), ["a", "b", "c"]);
+
+    release.drain();
+    release.upgrade("--set size=b").ok();
+    release.assert_tidy();
+}
+
+fn secret_that_left_the_manifest_is_only_named(helm: Helm) {
+    let release = Release::new(helm).with("machinePool=true").installed();
+    let (config, secret) =
+        (release.names("DemoConfig").remove(0), release.names("Secret").remove(0));
+    release.hold("DemoConfig", &config);
+    release.upgrade_without_holdfast("--set size=a,boot=b").ok();
+
+    let run = release
+        .wrapped_upgrade("--set size=a,boot=b")
+        .ok()
+        .says(&format!("Secret/{secret}"))
+        .never_says("top-secret");
+    assert!(
+        release.get("DemoConfig", &config).is_some() && release.get("Secret", &secret).is_none()
+    );
+    release.holdfast("restore --confirm").run().ok().says("--include-secrets");
+    assert_eq!(release.get("Secret", &secret), None);
+
+    let cure = run.stderr.split('`').find_map(|part| part.strip_prefix("helm ")).unwrap();
+    release.helm(cure).run().ok().says("Restored 1 object").never_says("top-secret");
+    release.holdfast("restore --confirm").run().ok().says("No template is missing");
+}
+
+fn template_that_gains_a_holder_as_helm_drops_it_is_put_back(helm: Helm) {
+    let release = Release::new(helm).installed();
+    let first = release.template_of_size("a");
+    release.upgrade("--set size=b").ok();
+    release.drain();
+    // A MachineSet takes the template up again just after Helm has deleted it.
+    let upgrade = |set: &str, words: &str| {
+        let spec = json!({"ref": {"kind": MACHINE_TEMPLATE, "name": first}});
+        let set = crate::support::release::document("MachineSet", set, spec);
+        let kubectl = crate::support::provided("KUBECTL");
+        let helm_bin = script(&format!(
+            r#"{} "$@" || exit; [ "$1" != upgrade ] || echo '{set}' | {} -n {} create -f -"#,
+            helm.path().display(),
+            kubectl.display(),
+            release.namespace.name
+        ));
+        release
+            .holdfast(&format!("upgrade pool --set size=b {words}"))
+            .arg(&release.chart)
+            .env("HELM_BIN", &helm_bin)
+            .run()
+    };
+    upgrade("late", "")
+        .ok()
+        .says(&format!("restored DemoMachineTemplate/{first}"))
+        .says("dropped 0");
+    assert_eq!(release.sizes(), ["a", "b"]);
+
+    release.upgrade("--set size=a").ok();
+    release.upgrade("--set size=b").ok();
+    release.drain();
+    let verbs = ["get", "list", "watch", "patch", "update", "delete"];
+    let user = release.grant(json!([
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": verbs},
+        {"apiGroups": [""], "resources": ["secrets"], "verbs": ["create"]},
+    ]));
+    upgrade("later", &format!("--kube-as-user {user}"))
+        .exits(1)
+        .says("is missing")
+        .says("holdfast restore pool");
+}
+
+#[test]
+fn rights_that_only_the_checks_need_are_no_reason_to_fail() {
+    let release = Release::new(Helm::V3).installed();
+    let user = release.grant(json!([
+        {"apiGroups": [""], "resources": ["secrets"], "verbs": ["*"]},
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "patch"]},
+    ]));
+    release
+        .wrapped_upgrade(&format!("--set size=a --kube-as-user {user}"))
+        .ok()
+        .says("could not check");
+}
+
+fn forgotten_hash_names_flag_replaces_no_node(helm: Helm) {
+    let release = Release::new(helm).with("hashNames=false").installed();
+    release.wrapped_upgrade("--set size=b --hash-names").ok();
+    release.drain();
+    let in_use = release.referenced();
+    release.upgrade("--set size=b").ok();
+    assert_eq!(release.referenced(), in_use);
+    release.wrapped_upgrade("--set size=b --hash-names=false").ok();
+    assert!(release.referenced().contains("DemoMachineTemplate/pool-md0"));
+}
+
+#[test]
+fn charts_own_config_is_warned_of_where_the_run_lacks_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut release = Release::new(Helm::V3);
+    crate::support::isolated("cp").arg("-R").arg(&release.chart).arg(folder.path()).run().ok();
+    release.chart = folder.path().join("pool");
+    std::fs::write(release.chart.join(".holdfast.yaml"), "hash-names: true\nlint: {}\n").unwrap();
+    release.on_chart("holdfast install", "").run().ok().says("asks for hash-names");
+    release.on_chart("holdfast diff", "").run().ok().says("asks for hash-names");
+    release.wrapped_upgrade("").ok().says("asks for hash-names");
+    release.wrapped_upgrade("--hash-names").ok().never_says("asks for");
+}
+
+fn one_prune_serves_helms_fluxs_and_uninstalled_releases(helm: Helm) {
+    let (release, storage) = (Release::new(helm).installed(), Namespace::fresh());
+    let [flux, gone] =
+        ["flux", "gone"].map(|name| Release::within(helm, release.namespace.clone(), name));
+    let (flux, gone) = (flux.installed(), gone.with("keep=true").installed());
+    let (name, record) = (flux.record_name(1), flux.get("Secret", &flux.record_name(1)).unwrap());
+    storage.create("Secret", &name, json!({"metadata": {"labels": record["metadata"]["labels"]}, "type": record["type"], "data": record["data"]}));
+    flux.delete("Secret", &name);
+    gone.helm("uninstall gone").run().ok();
+    release.drain();
+
+    let labels = json!({"helm.toolkit.fluxcd.io/name": "flux", "helm.toolkit.fluxcd.io/namespace": storage.name});
+    leftover(&flux, "of-flux", json!({"labels": labels}));
+    leftover(&release, "of-helm", json!({}));
+    leftover(&release, "leaked", json!({"labels": {"topology.cluster.x-k8s.io/owned": ""}}));
+    release.prune("--confirm --include-kept").ok().says("Deleted 2 objects");
+    release.prune("--confirm --uninstalled").exits(2);
+    release.prune("gone --uninstalled --include-kept --confirm").ok().says("Deleted 2 objects");
+    release.prune("--include-topology-owned --confirm").ok().says("Deleted 1 object");
+    release.assert_tidy();
+}

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use crate::support::{BINARY, RunExt, isolated, repository};
 
-const COMMANDS: [&str; 10] = [
+const COMMANDS: [&str; 13] = [
+    "install",
+    "uninstall",
+    "version",
     "post-render",
     "upgrade",
     "rollback",
@@ -23,7 +26,9 @@ fn page(path: &str) -> String {
 
 #[test]
 fn every_command_has_examples_and_every_flag_is_in_the_docs() {
-    let docs = ["commands", "lint", "prune"].map(|name| page(&format!("docs/{name}.md"))).concat();
+    let docs = ["commands", "lint", "prune", "uninstall", "healing"]
+        .map(|name| page(&format!("docs/{name}.md")))
+        .concat();
     for command in COMMANDS {
         let help = isolated(BINARY).args([command, "--help"]).run().ok().says("Example").stdout;
         let indented = help.lines().filter_map(|line| line.strip_prefix("  "));
