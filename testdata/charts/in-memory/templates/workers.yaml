@@ -1,0 +1,33 @@
+{{- $template := printf "%s-worker-%s" .Release.Name .Values.workerStart }}
+{{ include "in-memory.machineTemplate" (list $template .Values.workerStart) }}
+---
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+kind: KubeadmConfigTemplate
+metadata:
+  name: {{ $template }}
+spec:
+  template:
+    spec:
+      postKubeadmCommands:
+        - logger started within {{ .Values.workerStart }}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineDeployment
+metadata:
+  name: {{ .Release.Name }}-workers
+spec:
+  clusterName: {{ .Release.Name }}
+  replicas: {{ .Values.workers }}
+  selector:
+    matchLabels:
+      example.com/role: worker
+  template:
+    metadata:
+      labels:
+        example.com/role: worker
+    spec:
+      clusterName: {{ .Release.Name }}
+      version: {{ .Values.kubernetes }}
+      infrastructureRef: {{ include "in-memory.ref" (list "infrastructure" "DevMachineTemplate" $template) }}
+      bootstrap:
+        configRef: {{ include "in-memory.ref" (list "bootstrap" "KubeadmConfigTemplate" $template) }}
