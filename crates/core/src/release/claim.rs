@@ -97,3 +97,31 @@ impl Claim {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::refs::Kinds;
+
+    #[test]
+    fn stored_form_is_fixed_and_lapses() {
+        let metadata = json!({
+            "name": "holdfast.claim.r",
+            "namespace": "ns",
+            "labels": {"owner": "holdfast", "name": "r"},
+            "annotations": {"holdfast/run": "1", "holdfast/command": "rollback", "holdfast/renewed": "2026-01-02T03:04:05Z"},
+        });
+        let stored =
+            Object::new(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}), "ns")
+                .unwrap();
+        let (release, claim) =
+            Claim::of(&Live::of_object(&stored, &Kinds::default()).unwrap()).unwrap();
+        assert_eq!(
+            Claim::object(&stored.id.kind, &release, &claim.run, "rollback", claim.renewed),
+            stored
+        );
+        let lapsed = ["03:00:00", "03:04:25", "03:04:26"]
+            .map(|time| claim.has_lapsed(format!("2026-01-02T{time}Z").parse().unwrap()));
+        assert_eq!(lapsed, [false, false, true]);
+    }
+}
