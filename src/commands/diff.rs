@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use holdfast_core::problem::{Exit, Problem};
+use holdfast_core::retention::changes::{Changes, PoolAction, TemplateAction};
 
 use super::args::Holding;
 use super::wrapper::handoff::Purpose;
@@ -9,18 +10,51 @@ use super::wrapper::{Expected, Manual, ReleaseContext, Wrapper};
 use crate::cluster::block_on;
 use crate::helm::{SignalForwarder, Verb};
 use crate::report;
+use crate::report::preview::{self, Format};
 
 pub const MANUAL: Manual = Manual {
     verb: Verb::Upgrade,
-    flags: <Holding as clap::Args>::augment_args,
+    flags: <Flags as clap::Args>::augment_args,
     usage: "helm holdfast diff RELEASE CHART [flags of `helm upgrade`] [OPTIONS]",
-    about: "Show which templates an upgrade would create, hold and drop, which pools would roll, and why.\n\
+    about: "Show which pools an upgrade would create, roll, delete or orphan, and what becomes of each template.\n\
         It changes nothing, and shows no Secret's data.",
-    examples: "Examples:\n  helm holdfast diff pool ./chart -n tenant -f values.yaml",
+    examples: "Examples:\n  helm holdfast diff pool ./chart -n tenant -f values.yaml\n  \
+        helm holdfast diff pool ./chart -n tenant -o markdown --fail-on delete,rejected",
 };
 
+#[derive(clap::Args)]
+struct Flags {
+    /// The output format
+    #[arg(short, long, value_enum, default_value = "human")]
+    output: Format,
+    /// Exit 1 if the upgrade would do one of these, or if that cannot be ruled out
+    #[arg(long, value_name = "ACTION", value_enum, value_delimiter = ',')]
+    fail_on: Vec<Alarm>,
+    #[command(flatten)]
+    holding: Holding,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Alarm {
+    Roll,
+    Delete,
+    Rejected,
+}
+
+impl Alarm {
+    /// What sets it off, if `changes` has that.
+    fn raised_by(self, changes: &Changes) -> Option<&'static str> {
+        match self {
+            Self::Roll => changes.may(PoolAction::Roll).then_some("roll a pool"),
+            Self::Delete => changes.may(PoolAction::Delete).then_some("delete a pool or a Cluster"),
+            Self::Rejected => (changes.templates_to(TemplateAction::Rejected).next())
+                .map(|_| "change a template under its old name"),
+        }
+    }
+}
+
 pub fn run(args: Vec<String>) -> Result<Exit> {
-    let (wrapper, holding) = Wrapper::read::<Holding>(&MANUAL, args)?;
+    let (wrapper, Flags { output, fail_on, holding }) = Wrapper::read(&MANUAL, args)?;
     wrapper.warn_of_chart_config(&holding.settings()?);
     block_on(async {
         let context = ReleaseContext::open(&wrapper, &wrapper.line, &holding.general).await?;
@@ -33,13 +67,21 @@ pub fn run(args: Vec<String>) -> Result<Exit> {
         let expected = Expected { release: &context.release, run: None };
         let (exit, outcome) =
             wrapper.render(line, Purpose::Diff, Some(expected), &SignalForwarder::start()?).await?;
-        if let Some(outcome) = outcome {
-            report::print(&report::account::preview(&outcome?)?)?;
+        let mut raised = Vec::new();
+        if let Some(mut account) = outcome.transpose()? {
+            let changes = account.changes.take().unwrap_or_default();
+            report::print(&preview::text(&account, &changes, &context.release.namespace, output)?)?;
+            raised.extend(fail_on.iter().filter_map(|alarm| alarm.raised_by(&changes)));
         }
         match exit {
             Exit::Helm(_) => Err(Problem::failure(
                 "Helm's dry run of this upgrade failed",
                 "see Helm's message above",
+            )
+            .into()),
+            Exit::Fine if !raised.is_empty() => Err(Problem::refusal(
+                format!("--fail-on: this upgrade may {}", raised.join(", and ")),
+                "review the preview; nothing was changed",
             )
             .into()),
             exit => Ok(exit),

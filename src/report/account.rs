@@ -1,11 +1,5 @@
 //! The short account of what an upgrade or a rollback holds and drops.
 
-use anstyle::Style;
-use anyhow::Result;
-
-use super::diff;
-use holdfast_core::problem::count;
-use holdfast_core::retention::changes::Change;
 use holdfast_core::retention::plan::{Account, Lingering};
 use holdfast_core::retention::{Holder, Verdict};
 
@@ -68,47 +62,6 @@ pub fn text(account: &Account, tense: Tense, limit: usize) -> String {
     text
 }
 
-/// What `diff` prints.
-pub fn preview(account: &Account) -> Result<String> {
-    let (changes, bold) = (account.changes.clone().unwrap_or_default(), Style::new().bold());
-    let mut text: String = changes.created.iter().map(|id| format!("create  {id}\n")).collect();
-    let lines = self::text(account, Tense::Planned, usize::MAX);
-    text.extend(lines.lines().skip(1).map(|line| format!("{}\n", line.trim_start())));
-    for rollout in &changes.rollouts {
-        text += &format!("\n{bold}{} would roll{bold:#}\n", rollout.pool);
-        for change in &rollout.changes {
-            if change.from != change.to {
-                text += &format!("  {} -> {}\n", change.from, change.to);
-            }
-            text += &explain(change)?;
-        }
-    }
-    for change in &changes.in_place {
-        let warning = "would change under the same name, which is rejected or rolls no node; see --hash-names";
-        text += &format!("\n{bold}{}{bold:#} {warning}\n{}", change.to, explain(change)?);
-    }
-    Ok(format!(
-        "{text}{}{} to create, {} to hold, {} to drop; {} would roll\n",
-        if text.is_empty() { "" } else { "\n" },
-        changes.created.len(),
-        account.held.len(),
-        account.dropped.len(),
-        count(changes.rollouts.len(), "pool"),
-    ))
-}
-
-fn explain(change: &Change) -> Result<String> {
-    Ok(match &change.specs {
-        None => "    the release does not render both, so they cannot be compared\n".to_owned(),
-        Some((before, after)) if before == after => {
-            "    same spec: only the name changes\n".to_owned()
-        }
-        Some((before, after)) => {
-            diff::coloured(&holdfast_core::manifest::diff::between(before, after)?, "    ")
-        }
-    })
-}
-
 /// Why an object is held.
 pub fn why(verdict: &Verdict) -> String {
     match verdict {
@@ -118,19 +71,5 @@ pub fn why(verdict: &Verdict) -> String {
 }
 
 pub fn holders(holders: &[Holder]) -> String {
-    let describe = |holder: &Holder| {
-        let replicas = holder.replicas.map(|replicas| count(replicas as usize, "replica"));
-        let details: Vec<_> =
-            replicas.into_iter().chain(holder.terminating.then(|| "terminating".into())).collect();
-        if details.is_empty() {
-            holder.id.to_string()
-        } else {
-            format!("{} ({})", holder.id, details.join(", "))
-        }
-    };
-    let named = holders.iter().take(NAMED_HOLDERS).map(describe).collect::<Vec<_>>().join(", ");
-    match holders.len().saturating_sub(NAMED_HOLDERS) {
-        0 => named,
-        more => format!("{named} and {more} more"),
-    }
+    super::holders::text(holders, NAMED_HOLDERS)
 }

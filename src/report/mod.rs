@@ -3,6 +3,11 @@
 pub mod account;
 pub mod diff;
 pub mod findings;
+mod holders;
+pub mod preview;
+pub mod prune;
+pub mod status;
+mod table;
 pub mod teardown;
 pub mod templates;
 

@@ -1,72 +1,40 @@
-//! The templates that `status` and `prune` list, as a table or as JSON.
+//! What `status` and `prune` both say of a template, in a table or in JSON.
 
-use std::io::Write;
 use std::time::Duration;
 
-use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tabwriter::TabWriter;
 
-use super::account;
-use holdfast_core::problem::{Problem, count};
-use holdfast_core::retention::prune::{
-    Candidate, Failure, KeepReason, Outcome, Pruning, Regret, Spared,
-};
-use holdfast_core::retention::survey::{Ownership, Row, State};
-use holdfast_core::retention::{Holder, Verdict};
+use super::table::{self, Table};
+use super::{account, holders};
+use holdfast_core::problem::count;
+use holdfast_core::retention::prune::{Candidate, Failure, KeepReason, Outcome, Regret, Spared};
+use holdfast_core::retention::survey::{Ownership, Query, Row, State};
+use holdfast_core::retention::{Scope, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
+    /// Fits the terminal, or COLUMNS
     Table,
+    /// Every column, and one line a row
+    Wide,
     Json,
-}
-
-pub fn status(rows: &[Row], format: Format) -> Result<String> {
-    render(&rows.iter().map(|row| (row, None)).collect::<Vec<_>>(), format)
-}
-
-pub fn prune(pruning: &Pruning, format: Format) -> Result<String> {
-    render(
-        &pruning
-            .candidates()
-            .map(|candidate| (&candidate.row, Some(candidate)))
-            .collect::<Vec<_>>(),
-        format,
-    )
-}
-
-pub fn prune_summary(pruning: &Pruning, confirm: bool) -> String {
-    let with =
-        |wanted: fn(&Outcome) -> bool| pruning.candidates().filter(|c| wanted(&c.outcome)).count();
-    let going = with(|outcome| matches!(outcome, Outcome::WouldDelete | Outcome::Deleted));
-    let failed = with(|outcome| matches!(outcome, Outcome::Failed(_)));
-    let (objects, left) = (count(going, "object"), with(|_| true) - going - failed);
-    match (confirm, going, failed) {
-        (false, 0, _) => format!("Nothing to delete; {left} left.\n"),
-        (false, ..) => {
-            format!("Would delete {objects} and leave {left}. Rerun with --confirm to do it.\n")
-        }
-        (true, _, 0) => format!("Deleted {objects}; {left} left.\n"),
-        (true, ..) => {
-            let what = format!("deleted {objects} and left {left}, but failed on {failed}");
-            Problem::refusal(what, "see each one's reason, and rerun").report()
-        }
-    }
 }
 
 /// Empty unless something is missing.
 pub fn restore_hint(rows: &[Row]) -> String {
-    match rows.iter().filter(|row| row.state == State::Missing).count() {
-        0 => String::new(),
-        missing => format!(
-            "warning: {} missing; `helm holdfast restore --confirm` brings back what a release's history has\n",
-            count(missing, "object")
-        ),
+    let missing = rows.iter().filter(|row| row.state == State::Missing).count();
+    if missing == 0 {
+        return String::new();
     }
+    let hint = format!(
+        "warning: {} missing; `helm holdfast restore --confirm` brings back what a release's history has",
+        count(missing, "object")
+    );
+    table::paragraph(&hint, table::width())
 }
 
-fn state_name(state: State) -> &'static str {
+pub(super) fn state_name(state: State) -> &'static str {
     match state {
         State::Current => "current",
         State::Held => "held",
@@ -75,21 +43,12 @@ fn state_name(state: State) -> &'static str {
     }
 }
 
-fn action_name(outcome: &Outcome) -> &'static str {
-    match outcome {
-        Outcome::WouldDelete => "would-delete",
-        Outcome::Deleted => "deleted",
-        Outcome::Left | Outcome::Spared(_) => "left",
-        Outcome::Failed(_) => "failed",
-        Outcome::Restored(_) => "restored",
-    }
-}
-
 /// Why `prune` did what it did.
 pub fn reason(Candidate { row, reasons, outcome }: &Candidate) -> String {
     const CURE: &str = "apply the backup, or run `helm holdfast restore --confirm`";
     let of_state = || match row.state {
         State::Current => "the chart renders it".to_owned(),
+        State::Held if row.in_use => format!("{}; in use", account::why(&row.verdict)),
         State::Held => account::why(&row.verdict),
         State::Missing => "it is not there".to_owned(),
         State::Unused if reasons.is_empty() => "nothing references it".to_owned(),
@@ -118,7 +77,7 @@ pub fn reason(Candidate { row, reasons, outcome }: &Candidate) -> String {
     }
 }
 
-fn notes(row: &Row) -> Vec<String> {
+pub(super) fn notes(row: &Row) -> Vec<String> {
     let terminating = row.live.as_ref().filter(|live| live.terminating);
     let of_ownership = match &row.ownership {
         Ownership::Busy(_) => Some("an operation is under way".to_owned()),
@@ -136,10 +95,9 @@ fn notes(row: &Row) -> Vec<String> {
     .collect()
 }
 
-fn json((row, candidate): &(&Row, Option<&Candidate>)) -> Value {
-    let holder = |Holder { id, replicas, terminating, .. }: &Holder| json!({"kind": id.kind.kind, "namespace": id.namespace, "name": id.name, "replicas": replicas, "terminating": terminating});
+pub(super) fn json(row: &Row) -> Value {
     let live = row.live.as_ref();
-    let mut json = json!({
+    json!({
         "kind": row.id.kind.kind,
         "group": row.id.kind.group,
         "namespace": row.id.namespace,
@@ -147,66 +105,70 @@ fn json((row, candidate): &(&Row, Option<&Candidate>)) -> Value {
         "release": row.release.as_ref().map(|release| &release.name),
         "releaseNamespace": row.release.as_ref().map(|release| &release.namespace),
         "state": state_name(row.state),
-        "heldBy": row.verdict.holders().iter().map(holder).collect::<Vec<_>>(),
+        "heldBy": holders::json(row.verdict.holders()),
+        "inUse": row.in_use,
         "created": live.and_then(|live| live.created).map(|time| time.to_string()),
         "keep": row.kept,
         "terminating": live.is_some_and(|live| live.terminating),
         "finalizers": live.map_or(&[][..], |live| &live.finalizers),
         "notes": notes(row),
-    });
-    if let Some(candidate) = candidate {
-        json["action"] = action_name(&candidate.outcome).into();
-        json["reason"] = reason(candidate).into();
-    }
-    json
+    })
 }
 
-fn render(rows: &[(&Row, Option<&Candidate>)], format: Format) -> Result<String> {
-    match format {
-        Format::Json => {
-            Ok(format!("{:#}\n", json!({"templates": rows.iter().map(json).collect::<Vec<_>>()})))
-        }
-        Format::Table if rows.is_empty() => Ok(String::new()),
-        Format::Table => table(rows),
-    }
+pub(super) fn document(templates: impl Iterator<Item = Value>) -> String {
+    format!("{:#}\n", json!({"templates": templates.collect::<Vec<_>>()}))
 }
 
-fn table(rows: &[(&Row, Option<&Candidate>)]) -> Result<String> {
-    let now = Timestamp::now();
-    let pruning = rows.iter().any(|(_, candidate)| candidate.is_some());
-    let last_columns = if pruning { "ACTION\tREASON" } else { "HELD BY\tNOTES" };
-    let mut table = TabWriter::new(Vec::new()).padding(3);
-    writeln!(table, "NAMESPACE\tKIND\tNAME\tRELEASE\tSTATE\tAGE\t{last_columns}")?;
-    for (row, candidate) in rows {
-        let (this, that) = match candidate {
-            Some(candidate) => (action_name(&candidate.outcome).to_owned(), reason(candidate)),
-            None => (account::holders(row.verdict.holders()), notes(row).join("; ")),
+pub(super) struct Listing<'a> {
+    pub query: &'a Query,
+    pub format: Format,
+    pub now: Timestamp,
+}
+
+impl Listing<'_> {
+    /// The columns that both commands have, and then two of the command's own.
+    pub fn table(
+        &self,
+        titles: [&'static str; 2],
+        rows: Vec<(&Row, [String; 2])>,
+        width: Option<usize>,
+    ) -> String {
+        let Some((first, _)) = rows.first() else { return String::new() };
+        let is_wide = self.format == Format::Wide;
+        let shows_all = is_wide || self.query.scope == Scope::Everywhere;
+        let has_namespace =
+            shows_all || rows.iter().any(|(row, _)| !self.query.scope.contains(&row.id.namespace));
+        let has_release = shows_all || rows.iter().any(|(row, _)| row.release != first.release);
+        let shown = [has_namespace, true, true, has_release, true, true];
+
+        let header = ["NAMESPACE", "KIND", "NAME", "RELEASE", "STATE", "AGE"];
+        let header: Vec<_> = only(shown, header).chain(titles).collect();
+        let is_group = |at: &usize| matches!(header[*at], "NAMESPACE" | "RELEASE");
+        let groups = (0..header.len()).filter(is_group).collect();
+        let cells = |(row, own): (&Row, [String; 2])| {
+            let age = row.live.as_ref().and_then(|live| live.age(self.now));
+            let cells = [
+                row.id.namespace.clone(),
+                row.id.kind.kind.clone(),
+                row.id.name.clone(),
+                row.release.as_ref().map(|release| release.name.clone()).unwrap_or_default(),
+                state_name(row.state).to_owned(),
+                age.map(short_age).unwrap_or_default(),
+            ];
+            let filled = |cell: String| if cell.is_empty() { "<none>".to_owned() } else { cell };
+            only(shown, cells.map(filled)).chain(own).collect()
         };
-        let release = row.release.as_ref().map(|release| release.name.clone()).unwrap_or_default();
-        let age =
-            row.live.as_ref().and_then(|live| live.age(now)).map(short_age).unwrap_or_default();
-        let cells = [
-            &row.id.namespace,
-            &row.id.kind.kind,
-            &row.id.name,
-            &release,
-            state_name(row.state),
-            &age,
-            &this,
-        ];
-        let cell = |text: &str| if text.is_empty() { "<none>".to_owned() } else { one_line(text) };
-        writeln!(table, "{}\t{}", cells.map(cell).join("\t"), one_line(&that))?;
+        let rows = rows.into_iter().map(cells).collect();
+        Table { header, rows, groups }.text(width.filter(|_| !is_wide))
     }
-    let text = String::from_utf8(table.into_inner()?)?;
-    Ok(text.lines().map(|line| format!("{}\n", line.trim_end())).collect())
 }
 
-fn one_line(text: &str) -> String {
-    text.split(char::is_control).map(str::trim).collect::<Vec<_>>().join(" ")
+fn only<T, const N: usize>(shown: [bool; N], all: [T; N]) -> impl Iterator<Item = T> {
+    shown.into_iter().zip(all).filter_map(|(is_shown, item)| is_shown.then_some(item))
 }
 
 /// In one unit, as kubectl mostly has it.
-fn short_age(age: Duration) -> String {
+pub(super) fn short_age(age: Duration) -> String {
     match age.as_secs() {
         seconds @ ..120 => format!("{seconds}s"),
         seconds @ ..7_200 => format!("{}m", seconds / 60),

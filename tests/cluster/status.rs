@@ -2,11 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::support::controller::MACHINE_TEMPLATE;
-use crate::support::release::Release;
+use crate::support::controller::{CONFIG_TEMPLATE, MACHINE_TEMPLATE, clone_of, reference};
+use crate::support::release::{Release, document};
 use crate::support::{Helm, RunExt, script};
 
-crate::on_both_helms!(missing_template_is_restored_from_the_history);
+crate::on_both_helms!(
+    missing_template_is_restored_from_the_history,
+    alerts_fail_on_what_is_missing_unused_or_stuck,
+    template_in_use_or_held_by_a_spare_set_is_never_stuck,
+    tables_fit_and_count_clones_as_machines,
+    namespace_that_does_not_exist_is_an_error,
+);
 
 /// Sizes "a" to "d" are missing, unused, held and current.
 fn in_every_state(helm: Helm) -> (Release, [String; 4]) {
@@ -89,4 +95,96 @@ fn missing_template_is_restored_from_the_history(helm: Helm) {
         json!({"metadata": {"labels": {"cluster.x-k8s.io/deployment-name": "pool-md0"}}}),
     );
     release.holdfast("restore pool").run().stops(1, "no revision in the history");
+}
+
+fn alerts_fail_on_what_is_missing_unused_or_stuck(helm: Helm) {
+    let (release, names) = in_every_state(helm);
+    let status = |words: &str| release.helm(&format!("holdfast status {words}")).run();
+    (status("--fail-on stuck").ok())
+        .says("5 templates: 2 current, 1 held, 1 unused, 1 missing.")
+        .says("`helm holdfast restore --confirm`");
+    (status("--fail-on missing,unused --state current").exits(1))
+        .says("1 template missing, 1 template unused")
+        .never_says(&names[1]);
+
+    let stuck = status("--fail-on stuck --stuck-after 0s --state held --state unused -o json");
+    let json = stuck.exits(1).says("1 template stuck").json();
+    assert_eq!(json["templates"].as_array().unwrap().len(), 2);
+    let [unused, held] = [1, 2].map(|at| row(&json, &release.namespace.name, &names[at]));
+    assert_eq!([&unused["stuck"], &held["stuck"]], [false, true]);
+    let superseding = release.get("Secret", &release.record_name(4)).unwrap();
+    assert_eq!(held["heldSince"], superseding["metadata"]["creationTimestamp"]);
+}
+
+fn template_in_use_or_held_by_a_spare_set_is_never_stuck(helm: Helm) {
+    let machine = json!({"bootstrap": {"configRef": reference(CONFIG_TEMPLATE, "of-a-job")}, "image": reference("Image", "old")});
+    let pool = document("MachineDeployment", "md", json!({"template": {"spec": machine}}));
+    let release = Release::new(helm);
+    release.create(CONFIG_TEMPLATE, "of-a-job", json!({}));
+    release.with_extra(&[pool.clone(), document("Image", "old", json!({}))]).installed();
+    let old = release.template_of_size("a");
+    release.with_extra(&[pool]).upgrade("--set size=b").ok();
+    for set in release.names("MachineSet") {
+        release.patch("MachineSet", &set, json!({"spec": {"replicas": 0}}));
+    }
+    let run = release.holdfast("status --state held --fail-on stuck --stuck-after 0s").run().ok();
+    let line = |name: &str| run.stdout.lines().find(|line| line.contains(name)).unwrap();
+    assert!(line("of-a-job").contains("in use") && line("Image ").contains("in use"), "{run:?}");
+    assert!(line(&old).contains("(0 replicas)") && !line(&old).contains("in use"), "{run:?}");
+}
+
+fn tables_fit_and_count_clones_as_machines(helm: Helm) {
+    let (release, names) = in_every_state(helm);
+    for clone in ["x", "y", "z"] {
+        release.create("DemoMachine", clone, clone_of(&names[2]));
+    }
+    for (command, width) in [("status", 80), ("status", 120), ("prune", 80), ("prune", 120)] {
+        let run = release.with_variable("COLUMNS", width).holdfast(command).run().ok();
+        assert!(
+            run.stdout.lines().chain(run.stderr.lines()).all(|line| line.len() <= width),
+            "{run:?}"
+        );
+        run.says(&names[2]).says("(3 replicas)").says("3 machines").never_says("DemoMachine/");
+    }
+    release
+        .holdfast("status -o wide")
+        .run()
+        .ok()
+        .says("NAMESPACE")
+        .says("(3 replicas), 3 machines");
+    let json = release.holdfast("status -o json").run().ok().json();
+    assert_eq!(
+        row(&json, &release.namespace.name, &names[2])["heldBy"].as_array().unwrap().len(),
+        4
+    );
+
+    let listed = release.prune("").ok().never_says("means").stdout;
+    let first = listed.lines().nth(1).unwrap();
+    assert!(first.contains(&names[1]) && first.contains("would-delete"), "{listed}");
+    for flags in ["--dry-run", "--yes", "--dry-run=server --confirm", "-y --confirm"] {
+        release.prune(flags).stops(2, "--confirm");
+    }
+    assert_eq!(release.sizes(), ["b", "c", "d"]);
+    release.holdfast("prune --min-age 10").run().ok().says("--min-age 10 means 10 seconds");
+}
+
+fn namespace_that_does_not_exist_is_an_error(helm: Helm) {
+    let empty = Release::new(helm);
+    let mut absent = empty.clone();
+    absent.namespace.name += "-typo";
+    let groups = [
+        "",
+        "cluster.x-k8s.io",
+        "bootstrap.cluster.x-k8s.io",
+        "controlplane.cluster.x-k8s.io",
+        "infrastructure.cluster.x-k8s.io",
+    ];
+    let user = empty.grant(json!([{"apiGroups": groups, "resources": ["*"], "verbs": ["list"]}]));
+    for command in ["holdfast status", "holdfast prune", "holdfast status pool"] {
+        absent.helm(command).run().stops(2, "-typo does not exist");
+    }
+    empty.helm("holdfast status --fail-on missing").run().ok().says("No templates found");
+    let as_user = |command| empty.helm(&format!("holdfast {command} --kube-as-user {user}")).run();
+    as_user("status").ok().says("No templates found").says("check its name");
+    as_user("prune").ok().says("Nothing to delete");
 }

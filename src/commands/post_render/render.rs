@@ -4,7 +4,7 @@ use anyhow::Result;
 use holdfast_core::manifest::{Manifest, Source, edit};
 use holdfast_core::release::{History, ReleaseId};
 use holdfast_core::retention::StoredObjects;
-use holdfast_core::retention::changes::Changes;
+use holdfast_core::retention::changes::Preview;
 use holdfast_core::retention::hash_names::{Renames, has_renamed};
 use holdfast_core::retention::plan::{Account, Change, Context, Deployed, Operation, Proposed};
 
@@ -45,7 +45,7 @@ pub async fn run(request: &Request<'_>) -> Result<Output> {
         (Some(Verb::Template), _) if offline => None,
         (_, name) => name.as_ref(),
     };
-    let Some(name) = name else { return Ok(request.passed_through(&proposed)) };
+    let Some(name) = name else { return Ok(request.passed_through()) };
     let release = ReleaseId::new(&caller.target.namespace, name)?;
     caller.check_wrapper_agrees(request, &release)?;
     let reader = args.holding.general.reader(&caller.target, caller.driver, live, kinds).await?;
@@ -76,14 +76,24 @@ pub async fn run(request: &Request<'_>) -> Result<Output> {
 }
 
 impl Request<'_> {
-    fn changes(&self, stored: Option<&StoredObjects>, proposed: &Proposed) -> Option<Changes> {
-        let is_diff = self.order.is_some_and(|order| order.purpose == Purpose::Diff);
-        is_diff.then(|| Changes::between(stored, proposed.charted(), &self.settings.kinds))
+    /// Adds what `diff` shows of pools.
+    async fn preview(
+        &self,
+        reader: &Reader,
+        context: Context<'_>,
+        stored: Option<&StoredObjects>,
+        proposed: &Proposed,
+        account: &mut Account,
+    ) -> Result<()> {
+        if self.order.is_some_and(|order| order.purpose == Purpose::Diff) {
+            let changes = reader.answer(&Preview { context, stored, proposed, account }).await?;
+            account.changes = Some(changes);
+        }
+        Ok(())
     }
 
-    fn passed_through(&self, proposed: &Proposed) -> Output {
-        let account = Account { changes: self.changes(None, proposed), ..Account::default() };
-        Output { render: self.render.clone(), held: String::new(), account }
+    fn passed_through(&self) -> Output {
+        Output { render: self.render.clone(), held: String::new(), account: Account::default() }
     }
 
     /// Nothing is held, but a template of an earlier release may still be on its way out.
@@ -94,7 +104,8 @@ impl Request<'_> {
         context: Context<'_>,
         proposed: &Proposed,
     ) -> Result<Output> {
-        let mut output = self.passed_through(proposed);
+        let mut output = self.passed_through();
+        let context = Context { operation: Operation::Install, ..context };
         if self.args.live.is_some() && caller.verb() != Some(Verb::Install) {
             let note = format!(
                 "the snapshot has nothing of release {}, so this counts as a first install",
@@ -102,12 +113,10 @@ impl Request<'_> {
             );
             output.account.notes.push(note);
         } else if caller.changes_the_cluster(self) {
-            let (context, nothing) = (
-                Context { operation: Operation::Install, ..context },
-                Deployed::Annotations(Vec::new()),
-            );
+            let nothing = Deployed::Annotations(Vec::new());
             reader.answer(&Change::new(context, &nothing, proposed)?).await?;
         }
+        self.preview(reader, context, None, proposed, &mut output.account).await?;
         Ok(output)
     }
 
@@ -157,7 +166,7 @@ impl Request<'_> {
                 .push("--hash-names renames nothing without the release's records".to_owned());
         }
         plan.account.renamed = renames.iter().map(|(old, new)| (old.clone(), new.name)).collect();
-        plan.account.changes = self.changes(stored, &proposed);
+        self.preview(reader, context, stored, &proposed, &mut plan.account).await?;
         // The process is about to end, and freeing ten thousand objects one by one takes a while.
         std::mem::forget(inventory);
         Ok(Output { render, held: plan.documents.into_values().collect(), account: plan.account })

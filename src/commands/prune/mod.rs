@@ -17,6 +17,7 @@ use holdfast_core::retention::{Inventory, ReleaseId};
 use jiff::Timestamp;
 
 use super::args::{ClusterArgs, Opened, ScopeArgs, duration, kind};
+use super::status::{Age, check_namespace_exists};
 use crate::cluster::{Driver, block_on};
 use crate::helm::amendment;
 use crate::report;
@@ -37,9 +38,14 @@ pub struct Args {
     /// Delete; without it, only list
     #[arg(long)]
     confirm: bool,
+    // Other tools' words for it, known only so that the error can point to --confirm.
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    dry_run: Option<String>,
+    #[arg(short, long, hide = true)]
+    yes: bool,
     /// Leave anything younger than this
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
-    min_age: Duration,
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = Age::parse)]
+    min_age: Age,
     /// First wait up to this long for rollouts to drain
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     wait: Option<Duration>,
@@ -81,6 +87,11 @@ struct Pruner<'a> {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    if let Some(flag) = args.dry_run.as_ref().map(|_| "--dry-run").or(args.yes.then_some("--yes")) {
+        let help = "leave it out: prune only lists, and deletes when it is given --confirm";
+        return Err(Problem::failure(format!("prune has no {flag}"), help).into());
+    }
+    let min_age = args.min_age.given_as("--min-age");
     block_on(async {
         let opened = &args.cluster.open(args.scope, None).await?;
         if args.uninstalled && opened.reader.driver == Driver::Other {
@@ -91,7 +102,7 @@ pub fn run(args: Args) -> Result<Exit> {
             )
             .into());
         }
-        let Args { min_age, include_kept, include_topology_owned, uninstalled, .. } = args;
+        let Args { include_kept, include_topology_owned, uninstalled, .. } = args;
         let coverage = match args.kind.as_slice() {
             [] => Coverage::Templates,
             names => {
@@ -121,8 +132,8 @@ pub fn run(args: Args) -> Result<Exit> {
             exit = pruner.delete(&mut pruning, args.backup.as_deref()).await?;
             pruner.tidy_records(&survey).await;
         }
-        report::print(&templates::prune(&pruning, args.output)?)?;
-        report::tell(&templates::prune_summary(&pruning, args.confirm));
+        report::print(&report::prune::text(&pruning, &pruner.query, args.output))?;
+        report::tell(&report::prune::summary(&pruning, args.confirm));
         report::tell(&templates::restore_hint(&survey.rows));
         match (exit, undrained) {
             (Exit::Fine, Some(problem)) => Err(problem.into()),
@@ -134,6 +145,7 @@ pub fn run(args: Args) -> Result<Exit> {
 impl Pruner<'_> {
     async fn look(&mut self) -> Result<(Pruning, Survey)> {
         let survey = self.opened.survey(&self.query, &mut self.inventory).await?;
+        check_namespace_exists(self.opened, &survey).await?;
         // A release that has left nothing behind is no mistake.
         if !self.policy.uninstalled {
             survey.check_found(&self.query)?;

@@ -18,6 +18,7 @@ mod question;
 pub mod rebuild;
 pub mod restore;
 mod stored;
+pub mod stuck;
 pub mod survey;
 
 pub use crate::release::{ReleaseId, check_namespace};

@@ -1,26 +1,95 @@
-//! What a new render changes for the pools: new templates, and the rollouts that they start.
+//! The preview of an upgrade: which pools it creates, rolls, deletes or orphans, and why.
 
-use std::collections::HashMap;
+mod machines;
+mod member;
+mod pools;
+mod removal;
+mod sides;
+mod topology;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+use sides::Sides;
 
-use super::StoredObjects;
-use crate::manifest::{Object, ObjectId};
-use crate::refs::{Kinds, Reference, Role};
+use super::plan::{Account, Context, Operation, Proposed};
+use super::{Detail, Inventory, Needs, Question, Stop, StoredObjects, Weight, needs};
+use crate::manifest::{GroupKind, ObjectId};
+use crate::refs::{Kinds, Role};
+
+pub struct Preview<'a> {
+    pub context: Context<'a>,
+    /// `None` for a first install.
+    pub stored: Option<&'a StoredObjects>,
+    pub proposed: &'a Proposed,
+    /// What the plan holds, restores and drops.
+    pub account: &'a Account,
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Changes {
-    pub created: Vec<ObjectId>,
-    pub rollouts: Vec<Rollout>,
-    /// Templates whose spec changes under the same name.
-    pub in_place: Vec<Change>,
+    /// The gravest action first.
+    pub pools: Vec<Pool>,
+    pub templates: Vec<Template>,
+    pub deleted_clusters: Vec<ObjectId>,
+    /// Where pools that `pools` lacks may be touched.
+    pub gaps: Vec<Gap>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Rollout {
-    pub pool: ObjectId,
-    pub changes: Vec<Change>,
+pub struct Pool {
+    pub id: ObjectId,
+    pub cluster: Option<String>,
+    pub action: PoolAction,
+    /// How many machines the action is about.
+    pub replicas: Option<u64>,
+    pub live_replicas: Option<u64>,
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum PoolAction {
+    Delete,
+    Roll,
+    /// It leaves the chart, and `keep` leaves it running.
+    Orphan,
+    Create,
+    None,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Cause {
+    /// This replaces its machines.
+    Changed(Change),
+    /// This may replace them.
+    Doubtful(Doubt, Option<Change>),
+    LeavesChart,
+    LeavesTopology,
+    Kept(ObjectId),
+    /// It leaves the chart, and stays in the release while something needs it.
+    Held,
+    ClusterDeleted(ObjectId),
+    /// The release has it, and the cluster does not.
+    Missing,
+    /// This deleted pool has the same machines under another name.
+    RenamedFrom(ObjectId),
+    Scaled {
+        from: u64,
+        to: u64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Doubt {
+    ProviderDecides,
+    Patches,
+    ClassUnread,
+    TemplateUnread,
+    EditedInPlace,
+    Drifted,
+    PoolUnread,
 }
 
 /// Only a `spec` is ever compared, so a Secret's data cannot show.
@@ -28,118 +97,249 @@ pub struct Rollout {
 pub struct Change {
     pub from: ObjectId,
     pub to: ObjectId,
-    /// `None` unless the release has both objects.
+    /// `None` unless both objects are at hand.
     pub specs: Option<(Value, Value)>,
 }
 
-/// Cluster API applies these to running machines.
-const IN_PLACE_FIELDS: [&str; 7] = [
-    "deletion",
-    "minReadySeconds",
-    "nodeDeletionTimeout",
-    "nodeDrainTimeout",
-    "nodeVolumeDetachTimeout",
-    "readinessGates",
-    "taints",
-];
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Template {
+    pub id: ObjectId,
+    pub action: TemplateAction,
+    /// For a rejected one.
+    pub change: Option<Change>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum TemplateAction {
+    Create,
+    Restore,
+    Hold,
+    Drop,
+    /// Its spec changes under one name.
+    Rejected,
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Gap {
+    /// Not every Cluster that may use this changed ClusterClass could be listed.
+    ClassUsers(ObjectId),
+    /// This Cluster uses a changed ClusterClass, and could not be read.
+    Topology(ObjectId),
+    /// Not every pool of this deleted Cluster could be listed.
+    ClusterPools(ObjectId),
+}
 
 impl Changes {
-    pub fn between<'a>(
-        stored: Option<&StoredObjects>,
-        rendered: impl Iterator<Item = &'a Object>,
-        kinds: &Kinds,
-    ) -> Self {
-        let rendered: Vec<_> = rendered.collect();
-        let deployed = |id| Some(&stored?.get(id).filter(|stored| stored.tracked)?.entry.object);
-        let old = by_name(stored.into_iter().flat_map(StoredObjects::objects));
-        let new = by_name(rendered.iter().copied());
-        let mut changes = Self::default();
-        for object in rendered {
-            match (kinds.role(&object.id.kind), deployed(&object.id)) {
-                (Role::Template | Role::BootstrapConfig, None) => {
-                    changes.created.push(object.id.clone())
+    /// What cannot be ruled out counts.
+    pub fn may(&self, action: PoolAction) -> bool {
+        self.pools_that(action).next().is_some()
+            || self.gaps.iter().any(|gap| gap.hides() == action)
+            || (action == PoolAction::Delete && !self.deleted_clusters.is_empty())
+    }
+
+    pub fn pools_that(&self, action: PoolAction) -> impl Iterator<Item = &Pool> + Clone {
+        self.pools.iter().filter(move |pool| pool.action == action)
+    }
+
+    pub fn templates_to(&self, action: TemplateAction) -> impl Iterator<Item = &Template> {
+        self.templates.iter().filter(move |template| template.action == action)
+    }
+}
+
+impl Pool {
+    /// False for a roll that only doubtful causes speak for.
+    pub fn is_certain(&self) -> bool {
+        self.action != PoolAction::Roll
+            || self.causes.iter().any(|cause| matches!(cause, Cause::Changed(_)))
+    }
+
+    /// One that is there before and after: its causes say whether it rolls.
+    fn staying(self, mut causes: Vec<Cause>, replicas_before: Option<u64>) -> Self {
+        let action = if causes.is_empty() { PoolAction::None } else { PoolAction::Roll };
+        if let Some(to) = self.replicas.filter(|_| self.replicas != replicas_before) {
+            let from = self.live_replicas.or(replicas_before).filter(|from| *from != to);
+            causes.extend(from.map(|from| Cause::Scaled { from, to }));
+        }
+        Self { action, causes, replicas: self.replicas.or(self.live_replicas), ..self }
+    }
+
+    /// The machines that go, or are left behind, are those that it has now.
+    fn leaving(self, action: PoolAction, cause: Cause) -> Self {
+        Self { action, causes: vec![cause], replicas: self.live_replicas.or(self.replicas), ..self }
+    }
+}
+
+impl Cause {
+    pub fn change(&self) -> Option<&Change> {
+        match self {
+            Self::Changed(change) => Some(change),
+            Self::Doubtful(_, change) => change.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+impl Change {
+    /// `None` if these two parts of a spec are equal.
+    fn between(from: &ObjectId, to: &ObjectId, before: Value, after: Value) -> Option<Self> {
+        let specs = (before != after).then(|| (json!({"spec": before}), json!({"spec": after})))?;
+        Some(Self { from: from.clone(), to: to.clone(), specs: Some(specs) })
+    }
+}
+
+impl Gap {
+    pub fn hides(&self) -> PoolAction {
+        match self {
+            Self::ClassUsers(_) | Self::Topology(_) => PoolAction::Roll,
+            Self::ClusterPools(_) => PoolAction::Delete,
+        }
+    }
+}
+
+impl Question for Preview<'_> {
+    type Answer = Changes;
+
+    fn kinds(&self) -> &Kinds {
+        self.context.kinds
+    }
+
+    fn ask(&self, inventory: &Inventory) -> Result<Changes, Stop> {
+        let sides = Sides::new(self, inventory);
+        self.read(&sides)?;
+        let templates = self.templates(&sides);
+        let mut gaps = Vec::new();
+        let mut pools = pools::of_chart(&sides)?;
+        pools.extend(topology::pools(&sides, &templates, &mut gaps)?);
+        let deleted_clusters = removal::follow_clusters(&sides, &mut pools, &mut gaps);
+        pools.sort_by(|a, b| (a.action, &a.id).cmp(&(b.action, &b.id)));
+        Ok(Changes { pools, templates, deleted_clusters, gaps })
+    }
+}
+
+impl Preview<'_> {
+    /// No read is required: the preview says what it could not see.
+    fn weight(&self) -> Weight {
+        match self.context.hold_all || self.context.operation == Operation::Install {
+            true => Weight::BestEffort,
+            false => Weight::UnlessDenied,
+        }
+    }
+
+    fn read(&self, sides: &Sides) -> Result<(), Stop> {
+        let Sides { kinds, inventory, weight, .. } = *sides;
+        let holders = || sides.ids().filter(|id| kinds.is_holder(&id.kind));
+        if holders().next().is_none() {
+            return Ok(());
+        }
+        needs::discover(inventory, weight, [])?;
+        let has = |role| holders().any(|id| kinds.role(&id.kind) == role);
+        let own: HashSet<&GroupKind> = holders().map(|id| &id.kind).collect();
+        let reaches_further = has(Role::Cluster) || has(Role::ClusterClass);
+        let is_wanted = |kind: &&GroupKind| match kinds.role(kind) {
+            Role::MachineSet | Role::Machine => own.contains(kind),
+            role => {
+                (role.is_pool() || matches!(role, Role::Cluster | Role::ClusterClass))
+                    && (reaches_further || own.contains(kind))
+            }
+        };
+        let scopes = needs::scopes(&self.context.release.namespace, holders());
+        let wanted = inventory.catalog().iter().map(|resource| &resource.kind).filter(is_wanted);
+        let lists = wanted.flat_map(|kind| {
+            scopes.iter().filter_map(|scope| inventory.list_of(kind, scope, Detail::References))
+        });
+        let templates = holders().filter(|id| kinds.role(&id.kind).is_passive());
+        inventory.require(Needs::of(weight, lists).and(weight, needs::around(inventory, templates)))
+    }
+
+    fn templates(&self, sides: &Sides) -> Vec<Template> {
+        let mut all = BTreeMap::new();
+        let mut add = |id: &ObjectId, action, change| {
+            all.insert(id.clone(), Template { id: id.clone(), action, change });
+        };
+        for (id, after) in &sides.rendered {
+            let role = sides.kinds.role(&id.kind);
+            if !matches!(role, Role::Template | Role::BootstrapConfig) {
+                continue;
+            }
+            let Some(before) = sides.deployed.get(id) else {
+                add(id, TemplateAction::Create, None);
+                continue;
+            };
+            match Change::between(id, id, before.shaping_spec(), after.shaping_spec()) {
+                _ if sides.inventory.presence(id).is_absent() => {
+                    add(id, TemplateAction::Restore, None)
                 }
-                (Role::Template, Some(before)) => {
-                    changes.in_place.extend(differing(
-                        object,
-                        before.shaping_spec(),
-                        object.shaping_spec(),
-                    ));
+                Some(change) if role == Role::Template => {
+                    add(id, TemplateAction::Rejected, Some(change))
                 }
-                (role, Some(before)) if role.is_pool() => {
-                    let switched = switches(before, object, kinds).into_iter().map(|(from, to)| {
-                        let (before, after) = (find(&old, &from), find(&new, &to));
-                        let spec = |object: &Object| json!({"spec": object.body["spec"]});
-                        Change {
-                            from: from.target(),
-                            to: to.target(),
-                            specs: before.map(spec).zip(after.map(spec)),
-                        }
-                    });
-                    let own = differing(
-                        object,
-                        machine_fields(before, role),
-                        machine_fields(object, role),
-                    );
-                    let all: Vec<_> = switched.chain(own).collect();
-                    if !all.is_empty() {
-                        changes.rollouts.push(Rollout { pool: object.id.clone(), changes: all });
-                    }
-                }
-                _ => {}
+                _ => add(id, TemplateAction::None, None),
             }
         }
-        changes
+        let restored: BTreeSet<_> = self.account.restored.iter().collect();
+        for (id, _) in &self.account.held {
+            let is_restored = restored.contains(id);
+            add(id, if is_restored { TemplateAction::Restore } else { TemplateAction::Hold }, None);
+        }
+        self.account.dropped.iter().for_each(|id| add(id, TemplateAction::Drop, None));
+        let mut all: Vec<_> = all.into_values().collect();
+        all.sort_by_key(|template| template.action);
+        all
     }
 }
 
-type ByName<'a> = HashMap<&'a str, Vec<&'a Object>>;
-
-fn by_name<'a>(objects: impl Iterator<Item = &'a Object>) -> ByName<'a> {
-    let mut index = ByName::new();
-    objects.for_each(|object| index.entry(&object.id.name).or_default().push(object));
-    index
-}
-
-fn find<'a>(index: &ByName<'a>, reference: &Reference) -> Option<&'a Object> {
-    index.get(reference.name.as_str())?.iter().copied().find(|object| reference.names(&object.id))
-}
-
-fn differing(object: &Object, before: Value, after: Value) -> Option<Change> {
-    let specs = (before != after).then(|| (json!({"spec": before}), json!({"spec": after})))?;
-    Some(Change { from: object.id.clone(), to: object.id.clone(), specs: Some(specs) })
-}
-
-/// The machine and bootstrap references that now name something else. They are paired by their
-/// key, since a new API version may move them.
-fn switches(before: &Object, after: &Object, kinds: &Kinds) -> Vec<(Reference, Reference)> {
-    let under = |pool, keys: &[&str]| {
-        let is_under =
-            |r: &Reference| keys.iter().any(|key| r.pointer().ends_with(&format!("/{key}/name")));
-        kinds.references(pool).into_iter().find(is_under)
-    };
-    [&["infrastructureRef", "infrastructureTemplate"][..], &["configRef"]]
-        .into_iter()
-        .filter_map(|keys| under(before, keys).zip(under(after, keys)))
-        .filter(|(from, to)| (&from.kind.kind, &from.name) != (&to.kind.kind, &to.name))
-        .collect()
-}
-
-/// The pool's own fields that replace its machines when they change, references aside.
-fn machine_fields(pool: &Object, role: Role) -> Value {
-    let spec = pool.shaping_spec();
-    let fields = |value: &Value, keep: &dyn Fn(&str) -> bool| -> Map<_, _> {
-        let all = value.as_object().cloned().unwrap_or_default();
-        all.into_iter().filter(|(key, _)| keep(key)).collect()
-    };
-    if role == Role::ControlPlane {
-        return fields(&spec, &|key| key == "version" || key.ends_with("ConfigSpec")).into();
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Changed(Change { from, to, .. }) if from == to => write!(f, "{to} changes"),
+            Self::Changed(Change { from, to, .. }) => write!(f, "{from} -> {to}"),
+            Self::Doubtful(doubt, _) => write!(f, "cannot tell: {doubt}"),
+            Self::LeavesChart => f.write_str("it leaves the chart"),
+            Self::LeavesTopology => f.write_str("it leaves its Cluster's topology"),
+            Self::Kept(id) => write!(f, "{id} leaves the chart, and `keep` leaves it running"),
+            Self::Held => f.write_str("it leaves the chart, and is held while it is needed"),
+            Self::ClusterDeleted(id) => write!(f, "{id} is deleted, and takes its pools with it"),
+            Self::Missing => f.write_str("the release has it, but it is not there"),
+            Self::RenamedFrom(id) => {
+                write!(f, "it looks like {id} renamed; no machine moves over, and none is rolled")
+            }
+            Self::Scaled { from, to } => write!(f, "replicas go from {from} to {to}"),
+        }
     }
-    let mut machine = fields(&spec["template"]["spec"], &|key| {
-        key != "infrastructureRef" && !IN_PLACE_FIELDS.contains(&key)
-    });
-    if let Some(Value::Object(bootstrap)) = machine.get_mut("bootstrap") {
-        bootstrap.remove("configRef");
-    }
-    json!({"template": {"spec": machine}})
 }
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ProviderDecides => "its provider decides whether this replaces machines",
+            Self::Patches => "variables or patches change, and holdfast does not run patches",
+            Self::ClassUnread => "its class changes, and one of the two cannot be read",
+            Self::TemplateUnread => "its template changes, and one of the two cannot be read",
+            Self::EditedInPlace => "its class's template changes in place, which may be rejected",
+            Self::Drifted => "the live pool names another template, and Helm may set that back",
+            Self::PoolUnread => "it is there already, outside the release, and cannot be read",
+        })
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ClassUsers(id) => write!(
+                f,
+                "cannot tell which other Clusters use {id}: they cannot be listed in all namespaces"
+            ),
+            Self::Topology(id) => write!(
+                f,
+                "cannot tell what rolls in {id} of namespace {}: it cannot be read",
+                id.namespace
+            ),
+            Self::ClusterPools(id) => {
+                write!(f, "cannot tell which other pools go with {id}: not all can be listed")
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
