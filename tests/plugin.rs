@@ -26,7 +26,7 @@ impl User {
         std::fs::create_dir(user.source()).unwrap();
         let files = "Cargo.toml Cargo.lock LICENSE README.md plugin.yaml completion.yaml .gitignore benches crates docs hack src testdata";
         Command::new("cp")
-            .arg("-R")
+            .arg("-Rp")
             .words(files)
             .arg(user.source())
             .current_dir(repository())

@@ -18,7 +18,7 @@ use super::args::{General, duration};
 use super::progress::Progress;
 use super::wrapper::{Manual, ReleaseContext, Wrapper};
 use crate::cluster::{Written, block_on, concurrently};
-use crate::helm::amendment::{Amendments, write_record};
+use crate::helm::amendment::{Amendments, settle_claimed, write_record};
 use crate::helm::claim::Claimed;
 use crate::helm::{CommandLine, SignalForwarder, Verb};
 use crate::report::{self, teardown};
@@ -86,13 +86,13 @@ impl Run<'_> {
         let ReleaseContext { reader, release, .. } = self.context;
         let history = self.context.history().await?;
         let Some(last) = history.last().filter(|_| history.is_installed()) else {
-            if history.last().is_none() && history.claim.is_some() && !self.line.is_dry_run() {
-                // A run that was killed at its very end has left its claim.
-                Claimed::take(reader, release, "uninstall", &history)
-                    .await?
-                    .during(async { Ok(()) })
-                    .await?;
-                return Ok(Exit::Fine);
+            if history.claim.is_some() && !self.line.is_dry_run() {
+                // A run that was killed at its very end has left its claim, and perhaps its amendments.
+                let claim = Claimed::take(reader, release, "uninstall", &history).await?;
+                claim.during(settle_claimed(reader, release)).await?;
+                if history.last().is_none() || self.line.is_on("keep-history") {
+                    return Ok(Exit::Fine);
+                }
             }
             return self.helm(&self.line).await;
         };

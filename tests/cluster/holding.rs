@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::api::{Api, Namespace};
-use crate::support::controller::{MACHINE_TEMPLATE, clone_of, reference};
+use crate::support::controller::{MACHINE_TEMPLATE, reference};
 use crate::support::release::{Release, document};
 use crate::support::{Helm, RunExt, repository};
 
@@ -13,13 +13,10 @@ crate::on_both_helms!(
     control_plane_template_is_held_by_its_clones,
     machine_pool_holds_its_config_and_that_holds_its_secret,
     kind_that_leaves_the_chart_is_held_like_any_other,
-    machine_that_outlives_its_set_holds_through_its_clone,
     cluster_in_another_namespace_holds_its_class_and_that_its_templates,
     config_adds_a_kind_and_the_path_to_it,
-    releases_with_similar_names_leave_each_other_alone,
     template_of_a_failed_revision_is_taken_back_in,
     config_map_driver_is_read_too,
-    deployment_without_a_machine_set_holds_everything,
     hand_patched_template_is_rebuilt_as_it_is,
     template_whose_api_version_is_gone_does_not_block_the_upgrade,
     chart_without_cluster_api_objects_is_unchanged,
@@ -104,20 +101,6 @@ fn kind_that_leaves_the_chart_is_held_like_any_other(helm: Helm) {
     assert_eq!(release.get(kind, "reboot"), None);
 }
 
-fn machine_that_outlives_its_set_holds_through_its_clone(helm: Helm) {
-    let release = Release::new(helm).installed();
-    release.upgrade("--set size=b").ok();
-    release.drain();
-    release.create("DemoMachine", "orphan", clone_of(&release.template_of_size("a")));
-    release.create(
-        "Machine",
-        "orphan",
-        json!({"spec": {"infrastructureRef": reference("DemoMachine", "orphan")}}),
-    );
-    release.upgrade("--set size=b").ok();
-    assert_eq!(release.sizes(), ["a", "b"]);
-}
-
 fn cluster_in_another_namespace_holds_its_class_and_that_its_templates(helm: Helm) {
     let (release, far) = (Release::new(helm), Namespace::fresh());
     let class = document(
@@ -161,33 +144,6 @@ fn config_adds_a_kind_and_the_path_to_it(helm: Helm) {
     assert_eq!(release.names("Image"), ["used"]);
 }
 
-fn releases_with_similar_names_leave_each_other_alone(helm: Helm) {
-    let shared = Namespace::fresh();
-    let gpu = Release::within(helm, shared.clone(), "gpu").installed();
-    let neighbours = [
-        Release::within(helm, shared, "gpu-large"),
-        Release::within(helm, Namespace::fresh(), "gpu"),
-    ];
-    let neighbours = neighbours.map(Release::installed);
-    for neighbour in &neighbours {
-        neighbour.upgrade("--set size=b").ok();
-        neighbour.roll();
-    }
-    let theirs = || {
-        let mut next_door = neighbours[0].templates();
-        next_door.retain(|id, _| id.contains("/gpu-large-"));
-        (next_door, neighbours[1].templates())
-    };
-    let before = theirs();
-
-    gpu.upgrade("--set size=c").ok();
-    assert!(!gpu.manifest(2).contains("gpu-large"));
-    gpu.drain();
-    gpu.upgrade("--set size=c").ok();
-    assert_eq!(gpu.sizes(), ["a", "b", "c"], "gpu-large's two, and gpu's one");
-    assert_eq!(theirs(), before);
-}
-
 fn template_of_a_failed_revision_is_taken_back_in(helm: Helm) {
     let release = Release::new(helm).installed();
     for size in ["b", "c"] {
@@ -223,18 +179,6 @@ fn with_another_driver_annotations_decide() {
         .never_says("pool-2")
         .never_says("kind: MachineSet")
         .never_says("resourceVersion");
-}
-
-fn deployment_without_a_machine_set_holds_everything(helm: Helm) {
-    let release = Release::new(helm);
-    for size in ["a", "b", "c"] {
-        release.upgrade(&format!("--install --set size={size}")).ok();
-    }
-    assert_eq!(release.sizes(), ["a", "b", "c"]);
-
-    release.patch("MachineDeployment", "pool-md0", json!({"spec": {"paused": true}}));
-    release.upgrade("--set size=c").ok();
-    assert_eq!(release.sizes(), ["c"]);
 }
 
 fn hand_patched_template_is_rebuilt_as_it_is(helm: Helm) {

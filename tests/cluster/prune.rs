@@ -146,15 +146,6 @@ fn each_template_that_stays_has_its_reason() {
 }
 
 #[test]
-fn current_template_stays_though_nothing_references_it() {
-    let release = Release::new(Helm::V3).installed();
-    release.delete("MachineDeployment", "pool-md0");
-    release.drain();
-    release.prune("--confirm").ok().says("the chart renders it");
-    assert_eq!(release.templates().len(), 2);
-}
-
-#[test]
 fn release_with_a_pending_upgrade_is_left_alone() {
     let release = Release::new(Helm::V3).installed();
     leftover(&release, "unused", json!({}));

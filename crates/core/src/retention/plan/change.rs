@@ -330,12 +330,10 @@ impl Question for Change<'_> {
         }
         let going = [self.superseded.clone(), self.guessed(inventory)?].concat();
         self.check_drop_all(inventory)?;
-        let charted = self.proposed.charted().map(|object| &object.id);
-        refusals::terminating(
-            &self.context,
-            inventory,
-            charted.chain(&self.arriving).collect::<BTreeSet<_>>().into_iter(),
-        )?;
+        // A Cluster or a pool that is stuck in its deletion must not bar the upgrade that frees it.
+        let templates = self.proposed.charted().map(|object| &object.id);
+        let templates = templates.filter(|id| !hold_all && kinds.role(&id.kind).is_passive());
+        refusals::terminating(&self.context, inventory, templates.chain(&self.arriving).collect())?;
 
         let lost = self.lost(inventory)?;
         let mut subjects: Vec<_> = going.iter().map(|own| self.subject(own, inventory)).collect();

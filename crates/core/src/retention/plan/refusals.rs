@@ -1,5 +1,7 @@
 //! Changes that would cost an object however its documents were held.
 
+use std::collections::BTreeSet;
+
 use crate::manifest::{Object, ObjectId};
 use crate::problem::{Problem, shell_word};
 use crate::retention::decide::{Decided, Intent};
@@ -36,12 +38,13 @@ pub fn takeovers(context: &Context, decided: &[Decided]) -> Result<(), Problem> 
 }
 
 /// Helm takes an object that is being deleted for one that is there, and it then vanishes.
-pub fn terminating<'a>(
+pub fn terminating(
     context: &Context,
     inventory: &Inventory,
-    charted: impl Iterator<Item = &'a ObjectId>,
+    charted: BTreeSet<&ObjectId>,
 ) -> Result<(), Stop> {
-    let going = charted.filter_map(|id| inventory.get(id)).filter(|live| live.terminating);
+    let going =
+        charted.into_iter().filter_map(|id| inventory.get(id)).filter(|live| live.terminating);
     let lines: String = going
         .map(|live| {
             format!("\n  {} waits for the finalizer {}", live.id, live.finalizers.join(", "))

@@ -148,6 +148,32 @@ fn going_back_to_what_is_terminating_is_refused() {
 }
 
 #[test]
+fn cluster_that_is_being_deleted_bars_no_upgrade() {
+    let (cluster, old) = (object("Cluster", "c", json!({})), object("Secret", "old", json!({})));
+    let mut world = World::default();
+    world.upgrade(&release("pool"), &[cluster.clone(), old]);
+    world.metadata(&cluster.id)["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
+    assert_eq!(world.plan(&release("pool"), &[cluster]).unwrap().account.dropped.len(), 1);
+}
+
+#[test]
+fn deployment_without_a_machine_set_holds_everything() {
+    let mut world = World::default();
+    let upgrade = |world: &mut World, size: &str| {
+        let template = object("ATemplate", size, json!({}));
+        world.upgrade(
+            &release("pool"),
+            &[naming("MachineDeployment", "md", &[&template]), template],
+        );
+        world.names("ATemplate")
+    };
+    assert_eq!(["a", "b", "c"].map(|size| upgrade(&mut world, size))[2], ["a", "b", "c"]);
+    let id = world.of_kind("MachineDeployment")[0].id.clone();
+    world.metadata(&id)["annotations"]["cluster.x-k8s.io/paused"] = json!("");
+    assert_eq!(upgrade(&mut world, "c"), ["c"]);
+}
+
+#[test]
 fn render_that_hides_secrets_supersedes_none() {
     let secret = object("Secret", "s", json!({}));
     let template = naming("ATemplate", "a", &[&secret]);
