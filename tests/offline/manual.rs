@@ -26,7 +26,7 @@ fn page(path: &str) -> String {
 
 #[test]
 fn every_command_has_examples_and_every_flag_is_in_the_docs() {
-    let docs = ["commands", "lint", "prune", "uninstall", "healing"]
+    let docs = ["commands", "lint", "prune", "uninstall", "healing", "diff", "status"]
         .map(|name| page(&format!("docs/{name}.md")))
         .concat();
     for command in COMMANDS {
