@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use super::finding::{Finding, Location};
 use super::locate::Locator;
-use super::render::{Drift, Failure, Fixture, Inputs, Lookups, Override};
-use super::rendering::{Position, Rendering};
+use super::rendered::{Position, Rendering};
 use super::rules::RuleId;
+use super::runner::{Drift, Failure, Fixture, Inputs, Lookups, Override};
 use super::secrets::Secrets;
 use super::template::{Definition, Templates};
 use super::values::ValuesPath;

@@ -4,12 +4,10 @@ mod chart;
 mod config;
 mod evidence;
 mod finding;
-mod gather;
 mod locate;
-mod probes;
-mod render;
-mod rendering;
+mod rendered;
 mod rules;
+mod runner;
 mod secrets;
 mod shell;
 mod silence;
@@ -24,15 +22,14 @@ use anyhow::Result;
 
 pub use config::{LintConfig, Settings};
 pub use finding::{Finding, Outcome, Severity, listed};
-pub use render::Inputs;
 pub use rules::{RuleId, manual};
+pub use runner::Inputs;
 pub use values::ValuesPath;
 
 use self::chart::Chart;
 use self::evidence::{Case, Evidence};
-use self::gather::Gatherer;
-use self::render::{Fixture, Lookups, Renderer};
-use self::rendering::Rendering;
+use self::rendered::Rendering;
+use self::runner::{Fixture, Gatherer, Lookups, Renderer};
 use self::template::Templates;
 use holdfast_core::manifest::{Manifest, Source};
 use holdfast_core::problem::Problem;
@@ -52,7 +49,7 @@ pub struct Options<'a> {
 pub fn chart(path: &Path, helm: &Path, options: &Options) -> Result<Outcome> {
     on_deep_stack(|| {
         let chart = Chart::load(path)?;
-        let fixtures = render::fixtures(&chart, options.fixtures)?;
+        let fixtures = runner::fixtures(&chart, options.fixtures)?;
         let templates = Templates::read(&chart)?;
         let name = path.display().to_string();
         let mut outcome = Outcome::default();

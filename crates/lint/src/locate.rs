@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::chart::Chart;
 use super::finding::Location;
-use super::rendering::{Position, Rendering};
+use super::rendered::{Position, Rendering};
 use super::template::{Line, Outline, Templates};
 use super::wildcard::{self, UNKNOWN};
 use holdfast_core::manifest::Document;

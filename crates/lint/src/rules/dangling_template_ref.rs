@@ -3,7 +3,7 @@
 use super::{Rule, RuleId};
 use crate::evidence::{Case, Evidence};
 use crate::finding::{Finding, Severity};
-use crate::rendering::{Item, Rendering};
+use crate::rendered::{Item, Rendering};
 use crate::template::LOOKED_UP;
 use crate::wildcard;
 use holdfast_core::problem::closest;

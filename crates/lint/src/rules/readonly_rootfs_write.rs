@@ -3,7 +3,7 @@
 use super::{Rule, RuleId};
 use crate::evidence::Evidence;
 use crate::finding::{Finding, Severity};
-use crate::rendering::Container;
+use crate::rendered::Container;
 use crate::shell::{Doubt, Write, Writer};
 use crate::wildcard::{self, UNKNOWN};
 

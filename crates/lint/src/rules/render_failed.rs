@@ -4,7 +4,7 @@ use super::{Rule, RuleId};
 use crate::chart::Chart;
 use crate::evidence::Evidence;
 use crate::finding::{Finding, Location, Severity};
-use crate::render::{Failure, Fixture, values_fault};
+use crate::runner::{Failure, Fixture, values_fault};
 
 pub const RULE: Rule = Rule {
     id: "render-failed",

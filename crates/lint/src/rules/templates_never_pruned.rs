@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Rule, RuleId};
 use crate::evidence::Evidence;
 use crate::finding::{Finding, Severity};
-use crate::rendering::Item;
+use crate::rendered::Item;
 use crate::wildcard;
 use holdfast_core::problem::shell_word;
 

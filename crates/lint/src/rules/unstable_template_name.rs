@@ -3,8 +3,8 @@
 use super::{Rule, RuleId};
 use crate::evidence::{Cause, Evidence, Variation};
 use crate::finding::{Finding, Severity};
-use crate::render::Drift;
-use crate::rendering::{Item, Rendering};
+use crate::rendered::{Item, Rendering};
+use crate::runner::Drift;
 
 pub const RULE: Rule = Rule {
     id: "unstable-template-name",

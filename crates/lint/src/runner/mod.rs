@@ -1,8 +1,10 @@
 //! Runs `helm template`.
 
 mod copy;
+mod gather;
 mod inputs;
 mod parallel;
+mod probes;
 mod scratch;
 
 use std::collections::HashMap;
@@ -16,6 +18,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 pub use copy::{Drift, Lookups, Variant};
+pub use gather::Gatherer;
 pub use inputs::{Fixture, Inputs, fixtures};
 pub use parallel::in_parallel;
 

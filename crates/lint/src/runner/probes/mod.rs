@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 pub use other_values::next_text;
 
 use self::other_values::OtherValues;
-use super::chart::{Chart, Place};
-use super::evidence::{Case, Evidence};
-use super::render::{Drift, Override, Renderer};
-use super::rendering::Item;
-use super::template::{Depth, Line, Reads};
-use super::values::{Step, ValuesPath, children};
+use crate::chart::{Chart, Place};
+use crate::evidence::{Case, Evidence};
+use crate::rendered::Item;
+use crate::runner::{Drift, Override, Renderer};
+use crate::template::{Depth, Line, Reads};
+use crate::values::{Step, ValuesPath, children};
 use holdfast_core::refs::Role;
 
 pub struct Probe {
@@ -73,7 +73,7 @@ pub fn plan(evidence: &Evidence, renderer: &Renderer, values: &[Option<Value>]) 
         if let Some(values) = values {
             planner.empty(index, values);
             let is_checked =
-                |item: &&Item| super::rules::needs_new_name(evidence, &case.rendering, item);
+                |item: &&Item| crate::rules::needs_new_name(evidence, &case.rendering, item);
             items.into_iter().filter(is_checked).for_each(|item| planner.vary(index, item, values));
         }
     }

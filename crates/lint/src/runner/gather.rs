@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::evidence::{Case, Cause, Evidence, Variation};
-use super::finding::Outcome;
 use super::probes::{self, Change, Probe};
-use super::render::{
+use crate::evidence::{Case, Cause, Evidence, Variation};
+use crate::finding::Outcome;
+use crate::rendered::Rendering;
+use crate::runner::{
     Drift, Failure, Fixture, Lookups, Rendered, Renderer, Request, Variant, in_parallel,
 };
-use super::rendering::Rendering;
-use super::secrets::is_secret_path;
+use crate::secrets::is_secret_path;
 use holdfast_core::manifest::Source;
 use holdfast_core::problem::{Problem, count};
 use holdfast_core::refs::Kinds;

@@ -159,7 +159,7 @@ fn next_version(mut metadata: Value) -> Value {
     if let Some(version) = metadata.get_mut("version") {
         let old = version.as_str().map_or_else(|| version.to_string(), str::to_owned);
         let (core, rest) = old.split_at(old.find(['-', '+']).unwrap_or(old.len()));
-        let bumped: Vec<_> = core.split('.').map(crate::probes::next_text).collect();
+        let bumped: Vec<_> = core.split('.').map(crate::runner::probes::next_text).collect();
         *version = format!("{}{rest}", bumped.join(".")).into();
     }
     for dependency in
