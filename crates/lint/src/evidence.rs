@@ -67,7 +67,7 @@ pub struct Evidence<'a> {
     pub templates: Option<&'a Templates<'a>>,
     pub inputs: &'a Inputs,
     pub config: &'a Settings,
-    pub rules: Kinds,
+    pub kinds: Kinds,
     pub cases: Vec<Case>,
     pub failures: Vec<(Fixture, Failure)>,
     pub secrets: Secrets,
@@ -86,7 +86,7 @@ impl<'a> Evidence<'a> {
             templates,
             inputs,
             config,
-            rules: config.kinds.clone(),
+            kinds: config.kinds.clone(),
             cases: Vec::new(),
             failures: Vec::new(),
             secrets: Secrets::default(),
@@ -131,7 +131,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn defines_templates(&self) -> bool {
-        self.rendered_kinds().iter().any(|kind| self.rules.is_template(kind))
+        self.rendered_kinds().iter().any(|kind| self.kinds.is_template(kind))
             || self.definition_of(|role| role == Role::Template).is_some()
     }
 
@@ -145,7 +145,7 @@ impl<'a> Evidence<'a> {
             {
                 holdfast_core::refs::CORE_GROUP.clone_into(&mut kind.group);
             }
-            wanted(self.rules.role(&kind))
+            wanted(self.kinds.role(&kind))
         });
         Some(self.templates?.chart.location(found?.place))
     }

@@ -87,7 +87,7 @@ pub fn rendered(source: Source, options: &Options) -> Result<Outcome> {
         let fixture = Fixture(Some(Source::new(&name, "")));
         evidence.cases.push(Case::new(
             fixture,
-            Rendering::read(source, namespace, &evidence.rules),
+            Rendering::read(source, namespace, &evidence.kinds),
             Lookups::Empty,
         ));
         let mut outcome = Outcome::default();

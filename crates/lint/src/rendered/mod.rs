@@ -110,9 +110,9 @@ impl Item {
 
 impl Rendering {
     /// Objects that name no namespace are in `namespace`.
-    pub fn read(source: Source, namespace: &str, rules: &Kinds) -> Self {
+    pub fn read(source: Source, namespace: &str, kinds: &Kinds) -> Self {
         let wanted = |kind: &GroupKind| {
-            rules.is_holder(kind) || pod::is_workload(kind) || pod::is_data(kind)
+            kinds.is_holder(kind) || pod::is_workload(kind) || pod::is_data(kind)
         };
         let mut unread = Vec::new();
         // Helm prints some documents that it could not install; the others still count.
@@ -149,17 +149,17 @@ impl Rendering {
         for entry in &entries {
             if pod::is_workload(&entry.object.id.kind) {
                 for (container, effects) in pod::containers(entry, &data) {
-                    rendering.add_script(entry, container, effects, rules);
+                    rendering.add_script(entry, container, effects, kinds);
                 }
             }
-            rendering.add(&entry.object, rules, || Maker::Helm(entry.clone()));
+            rendering.add(&entry.object, kinds, || Maker::Helm(entry.clone()));
         }
         rendering
     }
 
-    fn add(&mut self, object: &Object, rules: &Kinds, maker: impl FnOnce() -> Maker) {
+    fn add(&mut self, object: &Object, kinds: &Kinds, maker: impl FnOnce() -> Maker) {
         let kind = &object.id.kind;
-        if rules.is_holder(kind)
+        if kinds.is_holder(kind)
             || !wildcard::is_known(&kind.kind)
             || (kind.kind.ends_with("Template") && !wildcard::is_known(object.api_version()))
         {
@@ -167,14 +167,14 @@ impl Rendering {
             if !wildcard::is_known(object.api_version()) && kind.group.is_empty() {
                 object.id.kind.group = wildcard::UNKNOWN.to_string();
             }
-            let role = if kind.kind.ends_with("Template") && !rules.is_holder(kind) {
+            let role = if kind.kind.ends_with("Template") && !kinds.is_holder(kind) {
                 Role::Template
             } else {
-                rules.role(kind)
+                kinds.role(kind)
             };
             self.items.push(Item {
                 role,
-                references: rules.references(&object),
+                references: kinds.references(&object),
                 object,
                 maker: maker(),
             });
@@ -186,7 +186,7 @@ impl Rendering {
         workload: &Entry,
         container: Container,
         effects: Effects,
-        rules: &Kinds,
+        kinds: &Kinds,
     ) {
         let unread = effects
             .unread
@@ -196,7 +196,7 @@ impl Rendering {
             for scripted::Scripted { object, document, pointer } in
                 scripted::objects(applied, &workload.object.id.namespace)
             {
-                self.add(&object, rules, || Maker::Script {
+                self.add(&object, kinds, || Maker::Script {
                     script: script.clone(),
                     document,
                     pointer,

@@ -42,7 +42,7 @@ pub fn missing<'a>(
             known.kind.matches(&target.kind)
                 && wildcard::matches(&wildcard::from_stars(&known.name), &target.name)
         };
-        evidence.rules.is_template(&target.kind)
+        evidence.kinds.is_template(&target.kind)
             && !reference.name.contains(LOOKED_UP)
             && !rendering.items.iter().any(|item| item.may_be(reference))
             && !evidence.config.lint.external_templates.iter().any(is_elsewhere)

@@ -31,7 +31,7 @@ fn pools_alone(evidence: &Evidence, case: &Case) -> Option<Finding> {
         let is_served = pool
             .references
             .iter()
-            .any(|reference| evidence.rules.is_template(&reference.target().kind));
+            .any(|reference| evidence.kinds.is_template(&reference.target().kind));
         !is_served || dangling_template_ref::missing(evidence, rendering, pool).next().is_some()
     })?;
     if rendering.templates().next().is_some()

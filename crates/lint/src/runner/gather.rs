@@ -26,12 +26,12 @@ pub struct Gatherer<'a, 'e> {
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     namespace: &'a str,
-    rules: &'a Kinds,
+    kinds: &'a Kinds,
 }
 
 impl Reader<'_> {
     fn read(self, rendered: Rendered) -> (Rendering, Lookups) {
-        (Rendering::read(rendered.source, self.namespace, self.rules), rendered.lookups)
+        (Rendering::read(rendered.source, self.namespace, self.kinds), rendered.lookups)
     }
 
     /// Gives the way of emptying that rendered, along with the render.
@@ -87,7 +87,7 @@ impl Reader<'_> {
 
 impl Gatherer<'_, '_> {
     fn reader(&self) -> Reader<'_> {
-        Reader { namespace: &self.evidence.inputs.namespace, rules: &self.evidence.rules }
+        Reader { namespace: &self.evidence.inputs.namespace, kinds: &self.evidence.kinds }
     }
 
     fn skip(&mut self, what: String, reason: impl Into<String>) {
