@@ -11,7 +11,7 @@ mod text;
 mod writers;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Once, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{fmt, panic, thread};
 
@@ -19,7 +19,6 @@ pub use text::{Spot, Text};
 
 use self::run::{Scope, Shell};
 
-const THREAD: &str = "shell";
 const STACK_BYTES: usize = 128 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -107,29 +106,23 @@ impl fmt::Display for Unread {
     }
 }
 
-/// The parser can panic, and quoting can hide nesting from the bounds, so it gets a thread of its
-/// own that nothing has to wait for.
+/// Quoting can hide nesting from the bounds, so the work gets a thread of its own that nothing has
+/// to wait for.
 pub fn follow(start: Start) -> Effects {
-    static QUIET: Once = Once::new();
-    QUIET.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if thread::current().name() != Some(THREAD) {
-                usual(info);
-            }
-        }));
-    });
+    within_patience(move || follow_here(start))
+}
+
+/// A panic is a fault of ours, not of the script, and is passed on.
+fn within_patience(work: impl FnOnce() -> Effects + Send + 'static) -> Effects {
     let (sender, receiver) = mpsc::channel();
-    let thread = thread::Builder::new().name(THREAD.to_owned()).stack_size(STACK_BYTES);
-    // If it cannot start, the sender is dropped just as after a panic.
-    let _ = thread.spawn(move || sender.send(follow_here(start)));
+    let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(work()));
     receiver.recv_timeout(PATIENCE).unwrap_or_else(|error| {
-        let unread = if error == mpsc::RecvTimeoutError::Timeout {
-            Unread::TooSlow
-        } else {
-            Unread::Malformed
-        };
-        Effects { unread: Some(unread), ..Effects::default() }
+        if error == mpsc::RecvTimeoutError::Disconnected
+            && let Ok(Err(cause)) = thread.map(thread::JoinHandle::join)
+        {
+            panic::resume_unwind(cause);
+        }
+        Effects { unread: Some(Unread::TooSlow), ..Effects::default() }
     })
 }
 

@@ -1,5 +1,9 @@
 //! The shell parser, behind bounds: its time grows exponentially with nesting, and it recurses.
 
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
 use brush_parser::ast::Program;
 use brush_parser::word::{self, WordPieceWithSource};
 use brush_parser::{ParserOptions, Token};
@@ -26,20 +30,37 @@ pub fn program(text: &str) -> Result<Program, Unread> {
     let options = ParserOptions::default();
     // The parser takes no process substitution after `&>`.
     let text = format!("{text}\n").replace("&> >(", " > >(");
-    let tokens = brush_parser::uncached_tokenize_str(&text, &options.tokenizer_options())
-        .map_err(|_| Unread::Malformed)?;
+    let tokens = parsed(|| brush_parser::uncached_tokenize_str(&text, &options.tokenizer_options()))?;
     check_blocks(&tokens)?;
-    brush_parser::parse_tokens(&tokens, &options).map_err(|_| Unread::Malformed)
+    parsed(|| brush_parser::parse_tokens(&tokens, &options))
 }
 
 pub fn word(text: &str) -> Result<Vec<WordPieceWithSource>, Unread> {
     check_expansions(text)?;
-    word::parse(text, &ParserOptions::default()).map_err(|_| Unread::Malformed)
+    parsed(|| word::parse(text, &ParserOptions::default()))
 }
 
 pub fn here_document(text: &str) -> Result<Vec<WordPieceWithSource>, Unread> {
     check_expansions(text)?;
-    word::parse_heredoc(text, &ParserOptions::default()).map_err(|_| Unread::Malformed)
+    parsed(|| word::parse_heredoc(text, &ParserOptions::default()))
+}
+
+/// The parser panics on some malformed scripts. Only its panics are caught, and kept quiet.
+fn parsed<T, E>(parse: impl FnOnce() -> Result<T, E>) -> Result<T, Unread> {
+    thread_local!(static IS_PARSING: Cell<bool> = const { Cell::new(false) });
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_PARSING.get() {
+                usual(info);
+            }
+        }));
+    });
+    IS_PARSING.set(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(parse));
+    IS_PARSING.set(false);
+    result.ok().and_then(Result::ok).ok_or(Unread::Malformed)
 }
 
 fn check_expansions(text: &str) -> Result<(), Unread> {

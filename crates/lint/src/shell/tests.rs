@@ -51,6 +51,12 @@ fn here_document_with_no_tag_is_malformed() {
 }
 
 #[test]
+#[should_panic(expected = "a fault of the interpreter")]
+fn panic_in_the_interpreter_is_passed_on() {
+    within_patience(|| panic!("a fault of the interpreter"));
+}
+
+#[test]
 fn paths_are_resolved_as_the_shell_would() {
     for (script, expected) in [
         ("a=/x/y.txt; touch ${a%.*}.bak", "/x/y.bak"),
