@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::config::{self, Config};
-use crate::helm::Helm;
+use crate::helm::{CommandLine, Helm, Verb};
 use crate::report;
-use crate::report::findings::Format;
+use crate::report::findings::{Detail, Format};
 use holdfast_core::problem::{Exit, Problem};
 use holdfast_host::input;
-use holdfast_lint::{self as lint, Inputs, Options, Outcome, Severity};
+use holdfast_lint::{self as lint, Inputs, Options, Outcome, Set, Severity};
+
+const SET_FLAGS: [&str; 5] = ["set", "set-file", "set-json", "set-literal", "set-string"];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -36,14 +38,20 @@ pub struct Args {
     #[arg(long, value_name = "CHART")]
     against: Option<PathBuf>,
     /// The release's name in every render
-    #[arg(long, value_name = "NAME", default_value = "release-name")]
+    #[arg(long, value_name = "NAME", default_value = Inputs::RELEASE)]
     release: String,
     /// The release's namespace in every render
-    #[arg(short, long, env = "HELM_NAMESPACE", default_value = "default")]
+    #[arg(short, long, env = "HELM_NAMESPACE", default_value = Inputs::NAMESPACE)]
     namespace: String,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
+    /// Fail when --max-renders cuts the plan short
+    #[arg(long)]
+    fail_if_cut: bool,
+    /// List the renders that were skipped, instead of counting them
+    #[arg(short, long)]
+    verbose: bool,
     /// The form of the report
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
@@ -67,17 +75,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     args.check()?;
-    let sets = args.set.iter().flat_map(|set| ["--set".to_owned(), set.clone()]);
-    let inputs = Inputs {
-        release: args.release.clone(),
-        namespace: args.namespace().to_owned(),
-        values: args
-            .values
-            .iter()
-            .map(|path| if is_stdin(path) { input::stdin_as_file() } else { input::file(path) })
-            .collect::<Result<_>>()?,
-        flags: sets.chain(args.helm_flags.iter().cloned()).collect(),
-    };
+    let inputs = args.inputs()?;
     let mut all = Outcome::default();
     for chart in &args.charts {
         let own = Some(chart.join(config::DEFAULT_PATH))
@@ -98,8 +96,11 @@ pub fn run(args: Args) -> Result<Exit> {
         all.skipped.extend(outcome.skipped);
     }
     all.merge();
-    report::print(&args.output.write(&all)?)?;
-    let fails = all.count(Severity::Error) > 0 || (args.strict && all.count(Severity::Warning) > 0);
+    let detail = if args.verbose { Detail::Verbose } else { Detail::Brief };
+    report::print(&args.output.write(&all, detail)?)?;
+    let fails = all.count(Severity::Error) > 0
+        || (args.strict && all.count(Severity::Warning) > 0)
+        || (args.fail_if_cut && all.is_cut());
     Ok(if fails { Exit::Refused } else { Exit::Fine })
 }
 
@@ -126,16 +127,27 @@ impl Args {
         Ok(())
     }
 
-    /// Helm would obey one among its own flags, so that one counts.
-    fn namespace(&self) -> &str {
-        let flags = &self.helm_flags;
-        let own = flags.iter().enumerate().rev().find_map(|(index, flag)| match flag.as_str() {
-            "-n" | "--namespace" => flags.get(index + 1).map(String::as_str),
-            flag => flag.strip_prefix("--namespace=").or(flag.strip_prefix("-n=")),
-        });
-        Some(own.unwrap_or(&self.namespace))
-            .filter(|namespace| !namespace.is_empty())
-            .unwrap_or("default")
+    fn inputs(&self) -> Result<Inputs> {
+        let sets = self.set.iter().map(|set| format!("--set={set}"));
+        let mut line =
+            CommandLine::of(Verb::Template, sets.chain(self.helm_flags.clone()).collect());
+        // Helm would obey one among its own flags, so that one counts.
+        let namespace = line.value("namespace").unwrap_or_else(|| self.namespace.clone());
+        let of_flag =
+            |flag| line.values(flag).into_iter().map(move |assignments| Set { flag, assignments });
+        let sets = SET_FLAGS.into_iter().flat_map(of_flag).collect();
+        line.take(&SET_FLAGS);
+        line.take(&["namespace"]);
+        let read = |path: &PathBuf| {
+            if is_stdin(path) { input::stdin_as_file() } else { input::file(path) }
+        };
+        Ok(Inputs {
+            release: self.release.clone(),
+            namespace: if namespace.is_empty() { Inputs::NAMESPACE.to_owned() } else { namespace },
+            values: self.values.iter().map(read).collect::<Result<_>>()?,
+            sets,
+            flags: line.args().split_off(1),
+        })
     }
 }
 

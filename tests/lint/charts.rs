@@ -56,5 +56,5 @@ fn every_chart_in_testdata_has_exactly_its_expected_findings() {
             assert_eq!(run.code, i32::from(has_error), "{}: {run:?}", chart.display());
         }
     }
-    assert_eq!(rules.len(), 7, "each rule about templates has a broken chart: {rules:?}");
+    assert_eq!(rules.len(), 10, "each rule about templates has a broken chart: {rules:?}");
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
@@ -150,6 +151,23 @@ impl Chart {
         Run::of(&mut self.command(args))
     }
 
+    /// Lints it, and gives the command of each run of Helm.
+    pub fn spy(self, args: &[&str]) -> (Run, Vec<String>) {
+        let folder = TempDir::new().unwrap();
+        let (spy, helm) = (folder.path().join("spy"), helms()[0].display().to_string());
+        fs::write(&spy, format!("#!/bin/sh\necho \"$1\" >> \"$0.log\"\nexec '{helm}' \"$@\"\n"))
+            .unwrap();
+        fs::set_permissions(&spy, fs::Permissions::from_mode(0o755)).unwrap();
+        let run = self.compare(Run::of(self.command(args).env("HELM_BIN", &spy)));
+        let log = fs::read_to_string(folder.path().join("spy.log")).unwrap();
+        (run, log.lines().map(str::to_owned).collect())
+    }
+
+    /// Lints it for another reader than a program.
+    pub fn print(&self, format: &str, args: &[&str]) -> Run {
+        Run::of(holdfast(self.path()).args(["lint", ".", "-o", format]).args(args))
+    }
+
     /// The findings of its rule are exactly the marked ones, and the chart renders.
     #[track_caller]
     pub fn check(&self, args: &[&str]) -> Run {
@@ -201,6 +219,16 @@ fn group_of(kind: &str) -> &str {
         _ if kind.contains("Config") => "bootstrap.cluster.x-k8s.io",
         _ => "infrastructure.cluster.x-k8s.io",
     }
+}
+
+/// A bare Machine, and the config that it names.
+pub fn machine(config: &str, spec: &str) -> String {
+    let name = config.split(" @").next().unwrap();
+    let reference = format!("{{kind: KubeadmConfig, name: {name}}}");
+    object("KubeadmConfig", config, spec)
+        + &format!(
+            "---\napiVersion: cluster.x-k8s.io/v1beta1\nkind: Machine\nmetadata:\n  name: m\nspec:\n  bootstrap:\n    configRef: {reference}\n"
+        )
 }
 
 pub fn indented(text: &str, width: usize) -> String {

@@ -1,16 +1,25 @@
 //! `helper-bypass`, and the comments and config that steer it.
 
-use crate::harness::{Chart, machine_template};
+use crate::harness::Chart;
 
 const WITH_DEFAULT: &str =
     r#"{{ if .Values.pools }}{{ toYaml .Values.pools }}{{ else }}md0: {}{{ end }}"#;
 const RAW_LOOP: &str = "{{- range $name, $pool := .Values.pools }}{{ end }}";
 const HELPER_LOOP: &str = r#"{{- range include "pools" . | fromYaml }}{{ end }}"#;
 
+/// A template that makes a Job of each entry, and is not reported itself.
+fn jobs(collection: &str) -> String {
+    format!(
+        "{{{{/* holdfast:ignore helper-bypass */}}}}\n{{{{- range .Values.{collection} }}}}\n---\n\
+         apiVersion: batch/v1\nkind: Job\nmetadata: {{name: j}}\n{{{{- end }}}}\n"
+    )
+}
+
 fn chart(helper: &str, template: &str) -> Chart {
     Chart::testing("helper-bypass")
         .values("pools: {a: {name: a, zone: z, taints: []}}\nother: {b: {}}\nnested: {pools: {}}\n")
         .helpers(&format!("{{{{- define \"pools\" -}}}}\n{helper}\n{{{{- end }}}}\n"))
+        .file("templates/jobs.yaml", &(jobs("pools") + &jobs("other")))
         .template(template)
 }
 
@@ -89,16 +98,20 @@ fn every_way_to_supply_a_default_makes_an_error() {
 }
 
 #[test]
-fn reshaping_is_a_warning_until_a_template_loops_over_the_result() {
+fn reshaping_is_only_a_warning() {
     for helper in [
         r#"{{ $o := dict }}{{ range $k, $v := .Values.pools }}{{ $_ := set $o $k (merge $v (dict "a" 1)) }}{{ end }}{{ toYaml $o }}"#,
         r#"{{ $o := list }}{{ range $k, $v := .Values.pools }}{{ $o = append $o (dict "name" $k) }}{{ end }}{{ toJson $o }}"#,
         "{{ range $k, $v := .Values.pools }}\n{{ $k }}:\n  zone: {{ $v.zone }}\n{{ end }}",
         "{{ range $k, $v := .Values.pools }}\n- name: {{ $k }}\n{{ end }}",
         r#"{{ omit .Values.pools "old" | toYaml }}"#,
+        // These give some items a text of their own, which is no default for the collection.
+        r#"{{ $o := list }}{{ range .Values.pools }}{{ if .gpu }}{{ $o = append $o "gpu" }}{{ else }}{{ $o = append $o . }}{{ end }}{{ end }}{{ toYaml $o }}"#,
+        r#"{{ $o := dict }}{{ range $k, $v := .Values.pools }}{{ $_ := set $o $k $v }}{{ if $v.gpu }}{{ $o = merge $o (fromYaml "gpu: {}") }}{{ end }}{{ end }}{{ toYaml $o }}"#,
+        r#"{{ $o := dict }}{{ range $k, $v := .Values.pools }}{{ $_ := set $o $k ($v | default (dict "zone" "z")) }}{{ end }}{{ toYaml $o }}"#,
     ] {
         chart(helper, &format!("{RAW_LOOP} @warning\n")).check(&[]);
-        chart(helper, &format!("{HELPER_LOOP}\n{RAW_LOOP} @error\n")).check(&[]);
+        chart(helper, &format!("{HELPER_LOOP}\n{RAW_LOOP} @warning\n")).check(&[]);
     }
 }
 
@@ -129,7 +142,7 @@ fn helper_that_gathers_from_several_collections_is_the_source_of_none() {
 
 #[test]
 fn entries_added_on_the_way_into_a_manifest_are_no_default() {
-    let template = format!("{{{{ $_ := include `pools` . | nindent 2 }}}}\n{RAW_LOOP} @warning\n");
+    let template = format!("{{{{ $_ := include `pools` . | nindent 2 }}}}\n{RAW_LOOP}\n");
     chart("{{ merge (dict `app` 1) .Values.pools | toYaml }}", &template).check(&[]);
     chart(
         "{{ range $k, $_ := .Values.pools }}\n{{ $k }}: a\n{{ else }}\nb: c\n{{ end }}",
@@ -145,11 +158,48 @@ fn helper_that_builds_on_one_item_of_its_callers_loop_does_not_count() {
 }
 
 #[test]
-fn list_written_straight_into_a_manifest_counts_only_beside_cluster_api_objects() {
+fn list_written_straight_into_a_manifest_is_no_source() {
     let helper = "{{ range .Values.pools }}\n- name: {{ .name }}\n{{ end }}";
-    let template = format!("{{{{ $_ := include `pools` . | nindent 2 }}}}\n{RAW_LOOP}");
-    chart(helper, &template).check(&[]);
-    chart(helper, &format!("{template} @warning\n{}", machine_template("t", "a: b"))).check(&[]);
+    chart(helper, &format!("{{{{ $_ := include `pools` . | nindent 2 }}}}\n{RAW_LOOP}")).check(&[]);
+}
+
+#[test]
+fn only_a_collection_whose_entries_become_objects_counts() {
+    let with = |entry: &str, mark: &str| {
+        let objects =
+            format!("{{{{- range include `pools` . | fromYaml }}}}\n{entry}\n{{{{- end }}}}\n");
+        let head = "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nspec:\n  list:\n";
+        chart(WITH_DEFAULT, &format!("{RAW_LOOP}{mark}\n"))
+            .file("templates/jobs.yaml", &format!("{head}{objects}"))
+            .check(&[]);
+    };
+    with("  - setting: a", "");
+    with("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}", "");
+    with(
+        "---\napiVersion: cluster.x-k8s.io/v1beta1\nkind: MachinePool\nmetadata: {name: p}",
+        " @error",
+    );
+    with("  - class: worker", " @error");
+}
+
+#[test]
+fn loop_that_has_the_helpers_default_or_only_checks_is_fine() {
+    let loops = [
+        r#"{{ range .Values.pools | default (dict "md0" dict) }}{{ end }}"#,
+        r#"{{ range .Values.pools | default (dict "md1" dict) }}{{ end }} @error"#,
+        r#"{{ $p := .Values.pools }}{{ if not $p }}{{ $p = dict "md0" dict }}{{ end }}{{ range $p }}{{ end }}"#,
+        "{{ range .Values.pools }}{{ else }}md0: {}{{ end }}",
+        "{{ if .Values.pools }}{{ range .Values.pools }}{{ end }}{{ else }}md0: {}{{ end }}",
+        "{{ if empty .Values.pools }}md0: {}{{ end }}{{ range .Values.pools }}{{ end }}",
+        "{{ if not .Values.pools }}{{ else }}{{ range .Values.pools }}{{ end }}{{ end }} @error",
+        "{{ range .Values.pools }}{{ if not .zone }}{{ fail `zone` }}{{ end }}{{ end }}",
+    ];
+    let each =
+        |chart: Chart, (n, text)| chart.file(&format!("templates/{n}.yaml"), &format!("{text}\n"));
+    loops.into_iter().enumerate().fold(chart(WITH_DEFAULT, ""), each).check(&[]);
+    let template = "{{ range .Values.pools | default .Values.other }}{{ end }}\n\
+                    {{ range .Values.pools | default .Values.nested }}{{ end }} @error\n";
+    chart("{{ .Values.pools | default .Values.other | toYaml }}", template).check(&[]);
 }
 
 #[test]
@@ -173,6 +223,7 @@ fn subcharts_have_their_own_values_and_libraries_their_users() {
             "charts/sub/templates/_a.tpl",
             &format!("{{{{ define \"sub\" }}}}{WITH_DEFAULT}{{{{ end }}}}"),
         )
+        .file("charts/sub/templates/jobs.yaml", &jobs("pools"))
         .file("charts/sub/templates/a.yaml", &format!("\n{RAW_LOOP} @error\n"))
         .check(&[]);
 }

@@ -1,7 +1,7 @@
 //! Charts, values and fixtures in each form that they come in.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use crate::harness::{Chart, Run, helms, holdfast, machine_template, pool};
@@ -166,13 +166,25 @@ fn ignored_files_are_not_linted_but_ignored_fixtures_are_used() {
 
 #[test]
 fn chart_without_cluster_api_objects_is_rendered_once_a_fixture() {
-    let spy =
-        format!("#!/bin/sh\necho \"$1\" >> \"$0.log\"\nexec '{}' \"$@\"\n", helms()[0].display());
     let chart = Chart::testing("")
         .template("{kind: ConfigMap, apiVersion: v1, data: {a: '{{ now }}{{ .Values.a }}'}}")
-        .file("ci/a-values.yaml", "a: 1")
-        .file("spy", &spy);
-    fs::set_permissions(chart.path().join("spy"), fs::Permissions::from_mode(0o755)).unwrap();
-    assert_eq!(Run::of(chart.command(&[]).env("HELM_BIN", chart.path().join("spy"))).code, 0);
-    assert_eq!(fs::read_to_string(chart.path().join("spy.log")).unwrap(), "template\ntemplate\n");
+        .file("ci/a-values.yaml", "a: 1");
+    let (run, commands) = chart.spy(&[]);
+    assert_eq!(run.code, 0);
+    assert_eq!(commands, ["template", "template"]);
+}
+
+#[test]
+fn namespace_among_helms_flags_counts_however_it_is_written() {
+    let chart = Chart::testing(DANGLING).template(
+        &(machine_template("t", "a: b")
+            + &pool("p", "DockerMachineTemplate", "t\n        namespace: tenant")),
+    );
+    for flags in [
+        &["-ntenant"][..],
+        &["-n=tenant"],
+        &["--namespace", "other", "-gn", "tenant", "--generate-name=false"],
+    ] {
+        chart.check(&[&["--"], flags].concat());
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Chart, job, machine_template, object, pool, runs};
+use crate::harness::{Chart, job, machine, machine_template, object, pool, runs};
 
 const STALE: &str = "stale-template-name";
 const UNSTABLE: &str = "unstable-template-name";
@@ -111,6 +111,27 @@ fn machine_pools_bootstrap_config_is_covered_and_its_infrastructure_is_not() {
 }
 
 #[test]
+fn bare_machines_config_is_covered_and_a_remediation_template_is_not() {
+    let objects = machine("c @error", IMAGE) + &object("Metal3RemediationTemplate", "r", IMAGE);
+    chart(STALE, &objects).check(&[]);
+}
+
+#[test]
+fn comment_in_a_script_covers_the_next_line_however_it_is_trimmed() {
+    for comment in ["{{- /* WORDS */}}", "{{/* WORDS */}}"] {
+        let comment = comment.replace("WORDS", "holdfast:ignore stale-template-name");
+        let silenced =
+            machine_template("$A", IMAGE).replace("  name:", &format!("  {comment}\n  name:"));
+        let script = format!(
+            "kubectl apply -f - <<EOF\n{silenced}{}EOF",
+            machine_template("b @error", IMAGE)
+        );
+        chart(STALE, &job(&format!("env: [{{name: A, value: a}}]\n{}", runs(&script)), ""))
+            .check(&[]);
+    }
+}
+
+#[test]
 fn hash_names_excuses_what_the_post_renderer_can_rename() {
     let script = format!(
         "kubectl apply -f - <<EOF\n{}EOF",
@@ -153,6 +174,22 @@ fn name_that_drifts_by_itself_is_unstable() {
 }
 
 #[test]
+fn name_that_drifts_along_with_its_spec_is_unstable_and_reads_the_same_each_time() {
+    for source in ["keys $map | join `,`", "$map | values | join `,`", "randAlpha 9"] {
+        let template = format!(
+            "{{{{ $map := dict `a` `x` `b` `y` }}}}{{{{ $text := {source} }}}}\n{}",
+            machine_template("t-{{ sha1sum $text }} @warning", "a: {{ $text }}")
+        );
+        let chart = chart(UNSTABLE, &template);
+        assert_eq!(chart.check_with_both_helms(&[]).stdout, chart.check(&[]).stdout);
+    }
+    let listed = |order| format!("a: {{{{ keys (dict `a` 1 `b` 2){order} | join `,` }}}}");
+    let objects = machine_template("t @error", &listed(""))
+        + &machine_template("u", &listed(" | uniq | sortAlpha"));
+    chart(STALE, &objects).check(&[]);
+}
+
+#[test]
 fn class_may_be_versioned_along_with_its_templates() {
     let name = "t-{{ .Chart.Version }}";
     chart(UNSTABLE, &(machine_template(name, IMAGE) + &class(name, "DockerMachineTemplate", name)))
@@ -167,10 +204,11 @@ fn class_may_be_versioned_along_with_its_templates() {
 
 #[test]
 fn random_field_is_not_blamed_on_a_value() {
-    let spec = "id: {{ (lookup `v1` `Secret` `a` `b`).kind | default (randAlpha 9) }}\n      big: {{ gt (int .Values.disk) 99 }}";
+    let spec = "id: {{ (lookup `v1` `Secret` `a` `b`).kind | default (randAlpha 9) }}\n      big: {{ kindIs `map` .Values.disk }}";
     chart(STALE, &machine_template("t", spec)).check(&[]);
-    let found =
-        chart(STALE, &machine_template("t @error", "id: {{ randAlpha 9 }}")).check(&[]).only(STALE);
+    let chart = chart(STALE, &machine_template("t @error", "id: {{ randAlpha 9 }}"));
+    let found = chart.check(&[]).only(STALE);
+    assert_eq!(found, chart.check(&[]).only(STALE));
     assert!(found["message"].as_str().unwrap().contains("on every render"));
 }
 
@@ -182,6 +220,6 @@ fn cap_says_what_it_cut_and_keeps_the_likeliest() {
         "t-{{ toJson .Values.hashed | sha256sum }} @error",
         &format!("{fields}last: {{{{ .Values.zone }}}}"),
     );
-    let run = chart(STALE, &template).values("hashed: {}").check(&["--max-renders", "5"]);
-    assert!(run.skipped().contains("28 of 33 made-up renders"), "{}", run.skipped());
+    let run = chart(STALE, &template).values("hashed: {}").check(&["--max-renders", "2"]);
+    assert!(run.skipped().contains("3 of 5 made-up renders"), "{}", run.skipped());
 }

@@ -15,7 +15,10 @@ fn partial_hash(format: &str) -> assert_cmd::Command {
 #[test]
 fn each_format() {
     for format in ["human", "json", "github"] {
-        insta::assert_snapshot!(format, Run::of(&mut partial_hash(format)).stdout);
+        // In a git checkout, annotations name files from its top.
+        let text =
+            Run::of(&mut partial_hash(format)).stdout.replace("testdata/lint/partial-hash/", "");
+        insta::assert_snapshot!(format, text);
     }
 }
 
@@ -54,6 +57,60 @@ fn odd_file_names_and_messages_stay_text() {
         (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
         (&"templates/a%2C%25b%23.yaml".into(), &16.into())
     );
+}
+
+#[test]
+fn annotations_and_sarif_name_files_from_the_top_of_the_repository() {
+    let top = Chart::testing("")
+        .file(".git", "")
+        .file("charts/a/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}")
+        .file("charts/a/templates/t.yaml", "{{ fail `{0}` }}");
+    let absolute = top.path().join("charts/a");
+    for chart in ["a", "../charts/a", absolute.to_str().unwrap()] {
+        let run = |format| {
+            Run::of(holdfast(&top.path().join("charts")).args(["lint", chart, "-o", format]))
+        };
+        assert!(run("github").stdout.starts_with("::error file=charts/a/templates/t.yaml,"));
+        let result = run("sarif").json()["runs"][0]["results"][0].take();
+        assert_eq!(
+            result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+            "charts/a/templates/t.yaml"
+        );
+        assert!(result["message"]["text"].as_str().unwrap().contains(": {{0}}\n"), "{result}");
+    }
+}
+
+#[test]
+fn skipped_renders_are_counted_and_listed_only_when_asked() {
+    let spec = "a: {{ .Values.old }}{{ if .Values.old }}{{ fail `use new` }}{{ end }}";
+    let chart = Chart::testing("")
+        .values("old: false")
+        .template(&machine_template("t-{{ .Values.old }}", spec));
+    for format in ["human", "github"] {
+        let brief = chart.print(format, &[]).stdout;
+        assert_eq!(brief, "0 errors, 0 warnings, 0 notes, 1 skipped (--verbose lists them)\n");
+        assert!(chart.print(format, &["--verbose"]).stdout.contains("with old changed: use new"));
+    }
+}
+
+#[test]
+fn render_error_is_short_and_leads_with_its_cause_and_its_paths_stay_readable() {
+    let helpers = "{{ define `a` }}{{ include `b` . }}{{ end }}\n{{ define `b` }}{{ .Values.absent.name }}{{ end }} @error\n";
+    let chart = Chart::testing("render-failed")
+        .file("Chart.yaml", "{apiVersion: v2, name: storage, version: 1.0.0}")
+        .values("{accessKey: storage, password: absent, token: templates}");
+    let found = chart
+        .helpers(helpers)
+        .template("{{ include `a` . }}")
+        .check_with_both_helms(&[])
+        .only("render-failed");
+    assert_eq!(
+        found["message"],
+        "the defaults do not render: nil pointer evaluating interface {}.name, evaluating \
+         <.Values.absent.name> (in storage/templates/_helpers.tpl:2)"
+    );
+    let long = Chart::testing("").template("{{ fail (repeat 999 `word `) }}").lint(&[]);
+    assert!(long.only("render-failed")["message"].as_str().unwrap().len() < 500);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `dangling-template-ref` and `drops-all-templates`, and the renders that show them.
 
-use crate::harness::{Chart, machine_template, pool};
+use crate::harness::{Chart, machine, machine_template, pool};
 
 const KIND: &str = "DockerMachineTemplate";
 
@@ -128,6 +128,14 @@ fn fail_for_another_reason_still_fails_beside_a_lookup() {
 }
 
 #[test]
+fn error_that_a_stand_in_for_lookup_brings_on_is_not_the_one_reported() {
+    let template = "{{ $o := required `no version` (lookup `v1` `Secret` `a` `b`).kind }} @error\n\
+                    {{ index (splitList `.` $o) 1 }}";
+    let run = Chart::testing("render-failed").template(template).check_with_both_helms(&[]);
+    assert!(run.stdout.contains("render: no version") && !run.stdout.contains("index"), "{run:?}");
+}
+
+#[test]
 fn lookup_that_cannot_be_made_up_is_reported_with_helms_own_error() {
     let template = "{{ $o := lookup `v1` `Secret` `a` `b` }}{{ if not $o }}{{ fail `gone` }}{{ end }} @error\n{{ semver $o.data.version }}";
     let found = Chart::testing("render-failed").template(template).check(&[]).only("render-failed");
@@ -160,6 +168,23 @@ fn fixture_without_pools_is_a_warning_but_defaults_without_them_are_fine() {
         (&found["severity"], &found["fixtures"][0]),
         (&"warning".into(), &"ci/typo-values.yaml".into())
     );
+}
+
+#[test]
+fn bare_machines_are_workers() {
+    let with = |machines: &str| {
+        pools_from("pools", "")
+            .values("pools: [a]")
+            .file(
+                "templates/machines.yaml",
+                &format!("{{{{ if not .Values.pools }}}}\n{machines}{{{{ end }}}}"),
+            )
+            .file("ci/bare-values.yaml", "pools: []")
+    };
+    let worker = machine("c", "a: b");
+    with(&worker).check(&[]);
+    let label = "name: m\n  labels: {cluster.x-k8s.io/control-plane: ''}";
+    with(&worker.replace("name: m", label)).lint(&[]).only("drops-all-templates");
 }
 
 #[test]

@@ -2,15 +2,18 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::{fmt, slice};
+
+use serde_json::Value;
 
 use super::finding::{Finding, Location};
 use super::locate::Locator;
-use super::rendered::{Position, Rendering};
+use super::rendered::{Item, Position, Rendering, Watch};
 use super::rules::RuleId;
-use super::runner::{Drift, Failure, Fixture, Inputs, Lookups, Override};
-use super::secrets::Secrets;
+use super::runner::{Drift, Failure, Fixture, Inputs, Lookups, Override, Request};
+use super::secrets::{Secrets, is_secret_path};
 use super::template::{Definition, Templates};
-use super::values::ValuesPath;
 use super::wildcard;
 use crate::config::Settings;
 use holdfast_core::manifest::GroupKind;
@@ -19,46 +22,139 @@ use holdfast_core::refs::{Kinds, Role};
 /// One set of values that renders.
 pub struct Case {
     pub fixture: Fixture,
-    /// The collection that the linter left empty.
-    pub emptied: Option<Override>,
+    pub made_up: Option<MadeUp>,
+    /// As the templates see them; null where there was no need to ask.
+    pub values: Arc<Value>,
     pub lookups: Lookups,
-    pub rendering: Rendering,
+    pub rendering: Arc<Rendering>,
     pub variations: Vec<Variation>,
 }
 
-/// The same case with one thing different.
+/// What the linter did to a fixture to get a case.
+pub enum MadeUp {
+    Emptied(Override),
+    LongRelease(String),
+}
+
+/// The same case with something different.
 pub struct Variation {
     pub cause: Cause,
-    pub rendering: Rendering,
+    pub rendering: Arc<Rendering>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Cause {
     /// The chart of `--against`. Only this one comes before the case, not after it.
     OldChart,
-    /// The rendering is empty if nothing changed.
     Drift(Drift),
-    /// The rendering has only the documents that changed.
-    Value(ValuesPath),
+    /// Several, while it is not known which one matters.
+    Values(Vec<Change>),
+    LongRelease,
+    Namespace,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Change {
+    pub to: Override,
+    /// It is the user's word for which object a reference means.
+    pub picks_target: bool,
+}
+
+impl Cause {
+    pub fn changes(&self) -> &[Change] {
+        match self {
+            Self::Values(changes) => changes,
+            _ => &[],
+        }
+    }
+}
+
+/// What follows the name of a case.
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self, self.changes()) {
+            (Self::OldChart, _) => f.write_str("since the old chart"),
+            (Self::Drift(drift), _) => f.write_str(drift.when()),
+            (Self::LongRelease, _) => f.write_str("with a release name of 53 characters"),
+            (Self::Namespace, _) => f.write_str("in another namespace"),
+            (Self::Values(_), [Change { to: Override { path, value }, .. }]) => match value {
+                Value::Null => write!(f, "with {path} unset"),
+                Value::String(text) if text.is_empty() => write!(f, "with {path} empty"),
+                Value::Bool(_) | Value::Number(_) if !is_secret_path(path) => {
+                    write!(f, "with {path}={value}")
+                }
+                _ => write!(f, "with {path} changed"),
+            },
+            (Self::Values(_), changes) => {
+                let paths: Vec<_> =
+                    changes.iter().map(|change| change.to.path.to_string()).collect();
+                write!(f, "with {} changed together", crate::listed(&paths))
+            }
+        }
+    }
 }
 
 impl Case {
-    pub fn new(fixture: Fixture, rendering: Rendering, lookups: Lookups) -> Self {
-        Self { fixture, emptied: None, lookups, rendering, variations: Vec::new() }
+    pub fn new(fixture: Fixture, rendering: Arc<Rendering>, lookups: Lookups) -> Self {
+        let (values, variations) = Default::default();
+        Self { fixture, made_up: None, values, lookups, rendering, variations }
     }
 
     pub fn name(&self) -> String {
-        match &self.emptied {
-            Some(emptied) => format!("{} with {} empty", self.fixture.name(), emptied.path),
-            None => self.fixture.name().to_owned(),
+        let name = self.fixture.name();
+        match &self.made_up {
+            Some(MadeUp::Emptied(emptied)) => format!("{name} with {} empty", emptied.path),
+            Some(MadeUp::LongRelease(_)) => format!("{name} {}", Cause::LongRelease),
+            None => name.to_owned(),
         }
+    }
+
+    /// What renders it again.
+    pub fn request(&self) -> Request<'_> {
+        let request =
+            Request { values: &self.values, lookups: self.lookups, ..Request::of(&self.fixture) };
+        match &self.made_up {
+            Some(MadeUp::Emptied(emptied)) => {
+                Request { changes: slice::from_ref(emptied), ..request }
+            }
+            Some(MadeUp::LongRelease(name)) => Request { release: Some(name), ..request },
+            None => request,
+        }
+    }
+
+    /// The renders that show what changes by itself.
+    pub fn noise(&self) -> Vec<&Rendering> {
+        let drifts = [Drift::Chance, Drift::Time].into_iter();
+        drifts.filter_map(|drift| self.varied_by(&Cause::Drift(drift))).collect()
+    }
+
+    /// With `*` for the parts of names that change by themselves, so that a finding reads the same
+    /// on every run.
+    fn steady(&self, mut text: String) -> String {
+        fn names(rendering: &Rendering) -> Vec<&str> {
+            let items = rendering.items.iter().chain(&rendering.data);
+            let references = rendering.items.iter().flat_map(|item| &item.references);
+            let own = items.map(|item| item.object.id.name.as_str());
+            own.chain(references.map(|reference| reference.name.as_str())).collect()
+        }
+        for noisy in self.noise().into_iter().rev().map(names) {
+            for (name, other) in names(&self.rendering).into_iter().zip(&noisy) {
+                if !noisy.contains(&name) {
+                    let is_kept = |part: &str| other.split('-').any(|theirs| theirs == part);
+                    let parts = name.split('-').map(|part| if is_kept(part) { part } else { "*" });
+                    let steady = parts.collect::<Vec<_>>().join("-");
+                    text = text.replace(&format!("/{name}"), &format!("/{steady}"));
+                }
+            }
+        }
+        text
     }
 
     pub fn varied_by(&self, cause: &Cause) -> Option<&Rendering> {
         self.variations
             .iter()
             .find(|variation| variation.cause == *cause)
-            .map(|variation| &variation.rendering)
+            .map(|variation| &*variation.rendering)
     }
 }
 
@@ -69,10 +165,12 @@ pub struct Evidence<'a> {
     pub config: &'a Settings,
     pub kinds: Kinds,
     pub cases: Vec<Case>,
+    /// Some of them again, under the longest name of a release. They serve only to show a cut hash.
+    pub long_cases: Vec<Case>,
     pub failures: Vec<(Fixture, Failure)>,
     pub secrets: Secrets,
     pub locator: Locator<'a>,
-    definitions: OnceCell<Vec<Definition>>,
+    definitions: OnceCell<Vec<Definition<'a>>>,
     rendered_kinds: OnceCell<BTreeSet<GroupKind>>,
 }
 
@@ -88,6 +186,7 @@ impl<'a> Evidence<'a> {
             config,
             kinds: config.kinds.clone(),
             cases: Vec::new(),
+            long_cases: Vec::new(),
             failures: Vec::new(),
             secrets: Secrets::default(),
             locator: Locator::new(templates),
@@ -105,11 +204,32 @@ impl<'a> Evidence<'a> {
         message: String,
         help: impl Into<String>,
     ) -> Finding {
-        Finding::new(rule, self.locator.location(&case.rendering, at), message, help)
+        let location = self.locator.location(&case.rendering, at);
+        Finding::new(rule, location, case.steady(message), case.steady(help.into()))
             .shown_by(&case.name())
     }
 
-    fn definitions(&self) -> &[Definition] {
+    /// With a cluster, `lookup` may keep what is random here.
+    pub fn is_noise_real(&self) -> bool {
+        self.templates.is_some_and(|templates| !templates.facts.sites.has_lookup)
+    }
+
+    /// What the chart itself has to rename when it changes.
+    pub fn watches<'c>(&self, case: &'c Case) -> Vec<Watch<'c>> {
+        let needs_new_name = |item: &Item| {
+            let is_renamed =
+                self.config.hash_names && item.script().is_none() && !item.object.is_hook();
+            // The ClusterClass controller makes a new copy of a bootstrap template that has changed.
+            let is_rotated = item.object.id.kind.group.starts_with("bootstrap.")
+                && case.rendering.is_for_classes_only(item);
+            !is_renamed && !is_rotated
+        };
+        let mut watches = case.rendering.watches();
+        watches.retain(|watch| watch.reader.is_some() || needs_new_name(watch.item));
+        watches
+    }
+
+    pub fn definitions(&self) -> &[Definition<'a>] {
         self.definitions
             .get_or_init(|| self.templates.into_iter().flat_map(Templates::definitions).collect())
     }
@@ -130,23 +250,15 @@ impl<'a> Evidence<'a> {
             || self.definitions().iter().any(is_written)
     }
 
-    pub fn defines_templates(&self) -> bool {
-        self.rendered_kinds().iter().any(|kind| self.kinds.is_template(kind))
-            || self.definition_of(|role| role == Role::Template).is_some()
+    pub fn defines_role(&self, wanted: impl Fn(Role) -> bool) -> bool {
+        self.rendered_kinds().iter().any(|kind| wanted(self.kinds.role(kind)))
+            || self.definition_of(wanted).is_some()
     }
 
     /// Where the chart's text first has an object in such a role.
     pub fn definition_of(&self, wanted: impl Fn(Role) -> bool) -> Option<Location> {
-        let found = self.definitions().iter().find(|definition| {
-            let mut kind = GroupKind::of(&definition.api_version, &definition.kind);
-            if kind.group.is_empty()
-                && !wildcard::is_known(&definition.api_version)
-                && kind.kind.contains("Machine")
-            {
-                holdfast_core::refs::CORE_GROUP.clone_into(&mut kind.group);
-            }
-            wanted(self.kinds.role(&kind))
-        });
-        Some(self.templates?.chart.location(found?.place))
+        let has_role = |found: &&Definition| wanted(self.kinds.role(&found.group_kind()));
+        let found = self.definitions().iter().find(has_role)?;
+        Some(self.templates?.chart.location(found.line.place))
     }
 }

@@ -1,5 +1,6 @@
 //! What the linter reports.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -57,7 +58,7 @@ pub struct Finding {
     pub help: String,
     /// The renders that show it; none for what the templates' text shows.
     pub fixtures: Vec<String>,
-    /// The values that change a spec.
+    /// The values that change a spec, or break a reference.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -108,12 +109,43 @@ impl Finding {
     }
 }
 
+/// How plainly a render shows a finding.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Proof {
+    Direct,
+    /// It takes a release, a namespace or a value that the user did not give.
+    MadeUp,
+    /// Many values were changed at once.
+    Batch,
+}
+
+/// At each place, only the findings with the plainest proof.
+pub fn best_proven(findings: impl Iterator<Item = (Proof, Finding)>) -> Vec<Finding> {
+    let mut findings: Vec<_> = findings.collect();
+    findings.sort_by_key(|(proof, _)| *proof);
+    let mut best = BTreeMap::new();
+    findings
+        .retain(|(proof, found)| *best.entry(found.location.clone()).or_insert(*proof) == *proof);
+    findings.into_iter().map(|(_, finding)| finding).collect()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Omission {
+    /// A render that failed, and that is no finding.
+    Render,
+    /// The renders that `--max-renders` left no room for.
+    Cut,
+    Other,
+}
+
 /// Something that was not checked, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Skipped {
     pub chart: String,
     pub what: String,
     pub reason: String,
+    #[serde(skip)]
+    pub omission: Omission,
 }
 
 impl fmt::Display for Skipped {
@@ -130,7 +162,11 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn skip(&mut self, chart: &str, what: impl Into<String>, reason: impl Into<String>) {
-        let skipped = Skipped { chart: chart.to_owned(), what: what.into(), reason: reason.into() };
+        self.omit(Omission::Other, chart, what.into(), reason.into());
+    }
+
+    pub fn omit(&mut self, omission: Omission, chart: &str, what: String, reason: String) {
+        let skipped = Skipped { chart: chart.to_owned(), what, reason, omission };
         if !self.skipped.contains(&skipped) {
             self.skipped.push(skipped);
         }
@@ -149,6 +185,11 @@ impl Outcome {
             }
             is_same
         });
+    }
+
+    /// Some chart's plan did not fit under the cap.
+    pub fn is_cut(&self) -> bool {
+        self.skipped.iter().any(|skipped| skipped.omission == Omission::Cut)
     }
 
     pub fn count(&self, severity: Severity) -> usize {

@@ -21,9 +21,9 @@ use std::{panic, thread};
 use anyhow::Result;
 
 pub use config::{LintConfig, Settings};
-pub use finding::{Finding, Outcome, Severity, listed};
+pub use finding::{Finding, Omission, Outcome, Severity, Skipped, listed};
 pub use rules::{RuleId, manual};
-pub use runner::Inputs;
+pub use runner::{Inputs, Set};
 pub use values::ValuesPath;
 
 use self::chart::Chart;
@@ -81,13 +81,13 @@ pub fn rendered(source: Source, options: &Options) -> Result<Outcome> {
         // The stream does not say which namespace it was rendered for, and under Helm an absent
         // `-n` looks like `-n default`.
         let namespace = match options.inputs.namespace.as_str() {
-            "default" => &wildcard::UNKNOWN.to_string(),
+            Inputs::NAMESPACE => &wildcard::UNKNOWN.to_string(),
             given => given,
         };
         let fixture = Fixture(Some(Source::new(&name, "")));
         evidence.cases.push(Case::new(
             fixture,
-            Rendering::read(source, namespace, &evidence.kinds),
+            Rendering::read(source, namespace, &evidence.kinds).into(),
             Lookups::Empty,
         ));
         let mut outcome = Outcome::default();
@@ -124,13 +124,14 @@ fn gather(
     evidence: &mut Evidence,
     outcome: &mut Outcome,
 ) -> Result<()> {
+    let kinds = &options.config.kinds;
     let old = options.against.map(Chart::load).transpose()?;
-    let renderer = Renderer::new(helm, templates, options.inputs)?;
+    let renderer = Renderer::new(helm, templates, options.inputs, kinds)?;
     let mut gatherer = Gatherer { renderer: &renderer, evidence, outcome };
     gatherer.fixtures(fixtures)?;
     gatherer.made_up(options.max_renders)?;
     if let Some(old) = &old {
-        gatherer.old_chart(&Renderer::new(helm, &Templates::read(old)?, options.inputs)?)?;
+        gatherer.old_chart(&Renderer::new(helm, &Templates::read(old)?, options.inputs, kinds)?)?;
     }
     Ok(())
 }
@@ -147,7 +148,15 @@ fn collect_secrets(chart: &Chart, fixtures: &[Fixture], evidence: &mut Evidence)
         .flat_map(Source::documents)
         .flat_map(|document| document.values().unwrap_or_default());
     defaults.chain(given).for_each(|values| secrets.add_values(&values));
-    inputs.flags.iter().for_each(|flag| secrets.add_assignments(flag));
+    inputs.sets.iter().for_each(|set| secrets.add_assignments(&set.assignments));
+    for unit in &chart.units {
+        for path in chart.under(&unit.folder).map(|file| &chart.file(file).path) {
+            secrets.add_path(format!("{}{}", unit.rendered_as, &path[unit.folder.len()..]));
+            secrets.add_path(chart.shown(path));
+        }
+    }
+    let files = inputs.values.iter().chain(fixtures.iter().flat_map(|fixture| &fixture.0));
+    files.for_each(|file| secrets.add_path(file.name()));
 }
 
 fn judge(name: &str, evidence: &mut Evidence, outcome: &mut Outcome) {
@@ -155,6 +164,8 @@ fn judge(name: &str, evidence: &mut Evidence, outcome: &mut Outcome) {
     for case in &evidence.cases {
         let varied = case.variations.iter().map(|variation| &variation.rendering);
         varied.chain([&case.rendering]).for_each(|rendering| secrets.extend(&rendering.secrets));
+        let files = case.rendering.items.iter().flat_map(|item| &item.files);
+        files.flat_map(|file| &file.key).for_each(|key| secrets.add_path(key));
         for file in &case.rendering.unread {
             outcome.skip(name, format!("a document of {file}"), "it is not a Kubernetes object");
         }
@@ -184,14 +195,20 @@ fn judge(name: &str, evidence: &mut Evidence, outcome: &mut Outcome) {
         );
     }
     outcome.merge();
-    let secrets = &evidence.secrets;
+    let secrets = &mut evidence.secrets;
+    outcome.findings.iter().flat_map(|found| &found.values).for_each(|path| secrets.add_path(path));
     for finding in &mut outcome.findings {
         finding.message = secrets.scrub(&finding.message);
+        if finding.rule == RuleId::RenderFailed {
+            finding.message = runner::shortened(&finding.message);
+        }
         finding.help = secrets.scrub(&finding.help);
         finding.location.snippet =
             finding.location.snippet.as_deref().map(|line| secrets.scrub_line(line));
     }
-    outcome.skipped.iter_mut().for_each(|skipped| skipped.reason = secrets.scrub(&skipped.reason));
+    for skipped in &mut outcome.skipped {
+        skipped.reason = runner::shortened(&secrets.scrub(&skipped.reason));
+    }
 }
 
 /// Runs the template parser and analysis, and the shell analysis, on any text.
@@ -205,12 +222,13 @@ pub fn fuzz(text: &str) {
         )?;
         shell::follow(shell::Start::of_script(text));
         let templates = Templates::read(&chart)?;
-        templates.definitions().for_each(|definition| drop(chart.location(definition.place)));
+        templates.definitions().for_each(|definition| drop(chart.location(definition.line.place)));
         let sites = &templates.facts.sites;
         drop([
             sites.disarm(&chart),
             sites.answer(&chart),
             sites.later(&chart),
+            sites.ordered(&chart, template::Order::Reversed),
             sites.next_revision(&chart),
         ]);
         silence::apply(&chart, &mut Outcome::default());

@@ -16,7 +16,11 @@ const WORDS: [&str; 8] =
 
 /// The contents of Secrets, and the values whose keys say that they are secret.
 #[derive(Default)]
-pub struct Secrets(BTreeSet<String>);
+pub struct Secrets {
+    texts: BTreeSet<String>,
+    /// Of files and values. They stay readable, whatever a secret has in common with them.
+    paths: BTreeSet<String>,
+}
 
 /// `adminPassword` and `apiKey`, but not `secretName`, `sshKey` or a taint's `key`.
 fn is_secret_key(key: &str) -> bool {
@@ -42,10 +46,13 @@ impl Secrets {
     fn add(&mut self, text: &str) {
         let text = text.trim().trim_matches(['"', '\'', ',']);
         if text.len() >= MIN_LENGTH
-            && !matches!(text, "false" | "default")
+            && !matches!(
+                text,
+                "false" | "default" | "required" | "optional" | "enabled" | "disabled"
+            )
             && !WORDS.contains(&text)
         {
-            self.0.insert(text.to_owned());
+            self.texts.insert(text.to_owned());
         }
     }
 
@@ -93,9 +100,7 @@ impl Secrets {
 
     /// From `a=1,b.password=2`.
     pub fn add_assignments(&mut self, text: &str) {
-        for (key, value) in
-            text.split(',').filter_map(|pair| pair.trim_start_matches("--set=").split_once('='))
-        {
+        for (key, value) in text.split(',').filter_map(|pair| pair.split_once('=')) {
             if key.split('.').any(is_secret_key) {
                 self.add_content(value);
             }
@@ -103,21 +108,42 @@ impl Secrets {
     }
 
     pub fn extend(&mut self, other: &Self) {
-        self.0.extend(other.0.iter().cloned());
+        self.texts.extend(other.texts.iter().cloned());
     }
 
     /// A Secret may also hold public things, such as the cluster's name.
     pub fn except(&mut self, public: &str) {
-        self.0.retain(|secret| !public.contains(secret.as_str()));
+        self.texts.retain(|secret| !public.contains(secret.as_str()));
+    }
+
+    pub fn add_path(&mut self, path: impl Into<String>) {
+        self.paths.insert(path.into());
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        let mut found: Vec<_> =
-            self.0.iter().filter(|secret| text.contains(secret.as_str())).collect();
-        found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        found
-            .into_iter()
-            .fold(text.to_owned(), |text, secret| text.replace(secret.as_str(), HIDDEN))
+        let spans = |part: &String| -> Vec<_> {
+            text.match_indices(part.as_str()).map(|(at, found)| at..at + found.len()).collect()
+        };
+        let mut hidden: Vec<_> = self.texts.iter().flat_map(spans).collect();
+        if !hidden.is_empty() {
+            let in_expression = text.match_indices(".Values.").map(|(at, _)| {
+                let is_end = |c: char| !c.is_alphanumeric() && !"._".contains(c);
+                at..text[at..].find(is_end).map_or(text.len(), |length| at + length)
+            });
+            let paths: Vec<_> = self.paths.iter().flat_map(spans).chain(in_expression).collect();
+            hidden.retain(|span| {
+                !paths.iter().any(|path| path.start <= span.start && span.end <= path.end)
+            });
+        }
+        hidden.sort_by_key(|span| (span.start, std::cmp::Reverse(span.end)));
+        let (mut shown, mut at) = (String::new(), 0);
+        for span in hidden {
+            if let Some(before) = text.get(at..span.start) {
+                shown.extend([before, HIDDEN]);
+            }
+            at = at.max(span.end);
+        }
+        shown + &text[at..]
     }
 
     /// Also hides what a line of YAML or shell assigns to a secret's key, unless it is a variable.
@@ -137,7 +163,9 @@ impl Secrets {
 
     fn touches(&self, text: &str) -> bool {
         let is_part = |secret: &String| text.len() >= 2 * MIN_LENGTH && secret.contains(text);
-        text.contains("PRIVATE KEY") || self.scrub_line(text) != text || self.0.iter().any(is_part)
+        text.contains("PRIVATE KEY")
+            || self.scrub_line(text) != text
+            || self.texts.iter().any(is_part)
     }
 
     /// Only the fields and lines in which two specs differ, so that nothing beside them can leak.

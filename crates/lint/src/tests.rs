@@ -34,6 +34,7 @@ const TEMPLATE_WORDS: &[&str] = &[
     "fail ",
     "lookup ",
     "now",
+    "keys ",
     "{{ end }}",
 ];
 const SHELL_WORDS: &[&str] = &[

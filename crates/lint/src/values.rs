@@ -85,6 +85,27 @@ impl ValuesPath {
             && self.0.iter().zip(concrete.steps()).all(|(a, b)| a == b || *a == Step::Each)
     }
 
+    /// `concrete` is one of the paths that this one stands for.
+    pub fn stands_for(&self, concrete: &Self) -> bool {
+        self.0.len() == concrete.0.len() && self.covers(concrete)
+    }
+
+    /// The same for every item of a list.
+    pub fn without_indexes(&self) -> Self {
+        let general = |step: &Step| match step {
+            Step::Index(_) => Step::Each,
+            other => other.clone(),
+        };
+        self.0.iter().map(general).collect()
+    }
+
+    pub fn last_key(&self) -> Option<&str> {
+        self.0.iter().rev().find_map(|step| match step {
+            Step::Key(key) => Some(&**key),
+            _ => None,
+        })
+    }
+
     /// Null where there is nothing.
     pub fn get<'a>(&self, values: &'a Value) -> &'a Value {
         self.0.iter().fold(values, child)
@@ -100,23 +121,28 @@ impl ValuesPath {
         }
     }
 
-    /// A values file that puts `new` here. Helm replaces a list whole, so its other items come along.
-    pub fn overlay(&self, values: &Value, new: Value) -> Value {
-        fn put(steps: &[Step], old: &Value, new: Value, in_list: bool) -> Value {
-            let Some((step, rest)) = steps.split_first() else { return new };
-            let in_list = in_list || old.is_array();
-            let new = put(rest, child(old, step), new, in_list);
-            let mut out = if in_list { old.clone() } else { Value::Null };
-            match (step, &mut out) {
-                (Step::Index(index), Value::Array(items)) if *index < items.len() => {
-                    items[*index] = new
-                }
-                (Step::Key(key), Value::Object(_) | Value::Null) => out[&**key] = new,
-                _ => {}
+    /// Puts `new` here in the values file `file`. Helm replaces a list whole, so the other items
+    /// come along from `values`.
+    pub fn put(&self, new: Value, file: &mut Value, values: &Value) {
+        let (mut at, mut old) = (file, values);
+        for step in self.steps() {
+            if old.is_array() && at.is_null() {
+                at.clone_from(old);
             }
-            out
+            old = child(old, step);
+            at = match step {
+                Step::Index(index) if at.get(index).is_some() => &mut at[index],
+                Step::Key(key) if at.is_object() || at.is_null() => &mut at[&**key],
+                _ => return,
+            };
         }
-        put(&self.0, values, new, false)
+        *at = new;
+    }
+}
+
+impl FromIterator<Step> for ValuesPath {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
     }
 }
 
@@ -182,8 +208,11 @@ mod tests {
         let values = json!({"a": {"pools": [{"x": 1, "y": 2}, {"x": 3}], "other": 4}});
         let paths = ValuesPath::try_from("a.pools.*.x".to_owned()).unwrap().expand(&values);
         assert_eq!(paths[1].to_string(), "a.pools[1].x");
-        let expected = json!({"a": {"pools": [{"x": 9, "y": 2}, {"x": 3}]}});
-        assert_eq!(paths[0].overlay(&values, json!(9)), expected);
+        let mut file = Value::Null;
+        paths[0].put(json!(9), &mut file, &values);
+        assert_eq!(file, json!({"a": {"pools": [{"x": 9, "y": 2}, {"x": 3}]}}));
+        paths[1].put(json!(8), &mut file, &values);
+        assert_eq!(file, json!({"a": {"pools": [{"x": 9, "y": 2}, {"x": 8}]}}));
     }
 
     #[test]

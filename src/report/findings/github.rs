@@ -1,14 +1,14 @@
 //! Findings as GitHub Actions annotations.
 
+use super::{Detail, repository};
 use holdfast_lint::{Finding, Outcome, Severity};
 
-pub fn write(outcome: &Outcome) -> String {
+pub fn write(outcome: &Outcome, detail: Detail) -> String {
     // These are plain log lines, where the runner would also obey `##[command]`.
-    let skipped = outcome
-        .skipped
-        .iter()
+    let skipped = super::listed_skips(outcome, detail)
         .map(|skipped| data(&skipped.to_string()).replace("##[", "## [") + "\n");
-    outcome.findings.iter().map(annotation).chain(skipped).collect()
+    let last = (!outcome.skipped.is_empty()).then(|| super::summary(outcome, detail) + "\n");
+    outcome.findings.iter().map(annotation).chain(skipped).chain(last).collect()
 }
 
 fn annotation(finding: &Finding) -> String {
@@ -17,7 +17,8 @@ fn annotation(finding: &Finding) -> String {
         Severity::Warning => "warning",
         Severity::Note => "notice",
     };
-    let (file, line) = (property(&finding.location.file), finding.location.line);
+    let (file, line) =
+        (property(&repository::relative(&finding.location.file)), finding.location.line);
     format!(
         "::{level} file={file},line={line},title={}::{}\n",
         finding.rule,

@@ -2,19 +2,15 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+use super::Detail;
 use crate::report::diff;
-use holdfast_core::problem::count;
 use holdfast_lint::{Finding, Outcome, Severity};
 
-pub fn write(outcome: &Outcome) -> String {
+pub fn write(outcome: &Outcome, detail: Detail) -> String {
     let mut text: String = outcome.findings.iter().map(diagnostic).collect();
-    text.extend(outcome.skipped.iter().map(|skipped| printable(&format!("{skipped}\n"))));
-    let counts = [Severity::Error, Severity::Warning, Severity::Note]
-        .map(|severity| count(outcome.count(severity), &severity.to_string()));
-    text += &counts.join(", ");
-    if !outcome.skipped.is_empty() {
-        text += &format!(", {} skipped", outcome.skipped.len());
-    }
+    let skipped = super::listed_skips(outcome, detail);
+    text.extend(skipped.map(|skipped| printable(&format!("{skipped}\n"))));
+    text += &super::summary(outcome, detail);
     if let Some(first) =
         outcome.findings.iter().min_by_key(|finding| std::cmp::Reverse(finding.severity))
     {

@@ -2,11 +2,13 @@
 
 mod github;
 mod human;
+mod repository;
 mod sarif;
 
 use anyhow::Result;
 
-use holdfast_lint::{Finding, Outcome};
+use holdfast_core::problem::count;
+use holdfast_lint::{Finding, Omission, Outcome, Severity, Skipped};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Format {
@@ -17,15 +19,47 @@ pub enum Format {
     Github,
 }
 
+/// Whether skipped renders are listed or only counted. JSON and SARIF always list them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Brief,
+    Verbose,
+}
+
 impl Format {
-    pub fn write(self, outcome: &Outcome) -> Result<String> {
+    pub fn write(self, outcome: &Outcome, detail: Detail) -> Result<String> {
         Ok(match self {
-            Self::Human => human::write(outcome),
+            Self::Human => human::write(outcome, detail),
             Self::Json => serde_json::to_string_pretty(outcome)? + "\n",
             Self::Sarif => serde_json::to_string_pretty(&sarif::log(outcome))? + "\n",
-            Self::Github => github::write(outcome),
+            Self::Github => github::write(outcome, detail),
         })
     }
+}
+
+fn listed_skips(outcome: &Outcome, detail: Detail) -> impl Iterator<Item = &Skipped> {
+    let is_listed =
+        move |skipped: &&Skipped| detail == Detail::Verbose || skipped.omission != Omission::Render;
+    outcome.skipped.iter().filter(is_listed)
+}
+
+/// The counts for the last line.
+fn summary(outcome: &Outcome, detail: Detail) -> String {
+    let counts = [Severity::Error, Severity::Warning, Severity::Note]
+        .map(|severity| count(outcome.count(severity), &severity.to_string()));
+    let mut text = counts.join(", ");
+    let skipped =
+        outcome.skipped.iter().filter(|skipped| skipped.omission != Omission::Cut).count();
+    if skipped > 0 {
+        text += &format!(", {skipped} skipped");
+    }
+    if listed_skips(outcome, detail).count() < outcome.skipped.len() {
+        text += " (--verbose lists them)";
+    }
+    if outcome.is_cut() {
+        text += "; the plan was cut short, so raise --max-renders";
+    }
+    text
 }
 
 /// The renders that show a finding, if any does.

@@ -4,26 +4,26 @@ use std::path::{MAIN_SEPARATOR, Path};
 
 use serde_json::{Value, json};
 
+use super::repository;
 use holdfast_lint::{Finding, Outcome, RuleId};
 
 pub fn log(outcome: &Outcome) -> Value {
-    let kinds = RuleId::ALL.map(RuleId::rule).map(|rule| {
+    let rules = RuleId::ALL.map(RuleId::rule).map(|rule| {
         json!({
             "id": rule.id,
-            "shortDescription": {"text": rule.summary},
-            "help": {"text": rule.text, "markdown": rule.text},
+            "shortDescription": {"text": literal(rule.summary)},
+            "help": {"text": literal(rule.text), "markdown": literal(rule.text)},
             "defaultConfiguration": {"level": rule.severity},
         })
     });
-    let skipped = outcome
-        .skipped
-        .iter()
-        .map(|skipped| json!({"level": "note", "message": {"text": skipped.to_string()}}));
+    let skipped = outcome.skipped.iter().map(
+        |skipped| json!({"level": "note", "message": {"text": literal(&skipped.to_string())}}),
+    );
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "holdfast", "version": env!("CARGO_PKG_VERSION"), "rules": kinds}},
+            "tool": {"driver": {"name": "holdfast", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
             "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": skipped.collect::<Vec<_>>()}],
             "results": outcome.findings.iter().map(result).collect::<Vec<_>>(),
         }],
@@ -39,9 +39,14 @@ fn result(finding: &Finding) -> Value {
         "ruleId": finding.rule,
         "ruleIndex": RuleId::ALL.iter().position(|rule| *rule == finding.rule),
         "level": finding.severity,
-        "message": {"text": super::full_text(finding)},
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(&finding.location.file)}, "region": region}}],
+        "message": {"text": literal(&super::full_text(finding))},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(&repository::relative(&finding.location.file))}, "region": region}}],
     })
+}
+
+/// In a message, a single brace would open a placeholder.
+fn literal(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
 }
 
 fn uri(path: &str) -> String {

@@ -57,6 +57,16 @@ pub struct Unit {
     pub is_library: bool,
 }
 
+impl Unit {
+    /// A path from the top of the values as this chart knows it, if it sees it at all.
+    pub fn own_path(&self, path: &ValuesPath) -> Option<ValuesPath> {
+        match path.steps().first() == Some(&Step::key("global")) {
+            true => Some(path.clone()),
+            false => Some(path.after(&self.scope)?.iter().cloned().collect()),
+        }
+    }
+}
+
 pub struct Chart {
     pub path: PathBuf,
     /// Sorted by path.

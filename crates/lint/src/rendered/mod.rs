@@ -1,14 +1,17 @@
 //! One render as the rules see it: its Cluster API objects, those of its scripts among them.
 
+mod links;
 mod pod;
 mod position;
 mod scripted;
+mod watch;
 
-use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+pub use links::{Link, NodeFile};
 pub use pod::Container;
 pub use position::{Origin, Position};
+pub use watch::{Effect, Watch};
 
 use super::secrets::Secrets;
 use super::shell::{Effects, Spot, Text, Unread};
@@ -19,6 +22,8 @@ use holdfast_core::refs::{Kinds, Reference, Role};
 pub struct Rendering {
     pub source: Source,
     pub items: Vec<Item>,
+    /// Its Secrets and ConfigMaps, if it has items.
+    pub data: Vec<Item>,
     pub scripts: Vec<Arc<Script>>,
     /// Documents that hold no object, by the file they came from.
     pub unread: Vec<String>,
@@ -34,11 +39,12 @@ pub struct Script {
     pub unread: Option<(Unread, String)>,
 }
 
-/// A holder or a template.
+/// A holder, a template, a Secret or a ConfigMap.
 pub struct Item {
     pub object: Object,
     pub role: Role,
     pub references: Vec<Reference>,
+    pub files: Vec<NodeFile>,
     maker: Maker,
 }
 
@@ -81,6 +87,26 @@ impl Item {
             Maker::Helm(_) => None,
             Maker::Script { script, .. } => Some(script),
         }
+    }
+
+    /// The template file that Helm says it, or its script, came from.
+    pub fn file(&self) -> Option<&str> {
+        match &self.maker {
+            Maker::Helm(entry) => entry.document.template_file(),
+            Maker::Script { script, .. } => script.workload.document.template_file(),
+        }
+    }
+
+    fn has_known_name(&self) -> bool {
+        wildcard::is_known(&self.object.id.name) && !self.object.id.name.is_empty()
+    }
+
+    /// A pool of workers, or a bare Machine that is none of the control plane's.
+    pub fn is_worker(&self) -> bool {
+        let labels = &self.object.body["metadata"]["labels"];
+        self.role.is_worker_pool()
+            || (self.role == Role::Machine
+                && labels.get("cluster.x-k8s.io/control-plane").is_none())
     }
 
     /// Its text comes out of a Secret, so no finding may speak of it.
@@ -135,6 +161,7 @@ impl Rendering {
         let mut rendering = Self {
             source,
             items: Vec::new(),
+            data: Vec::new(),
             scripts: Vec::new(),
             unread,
             secrets: Secrets::default(),
@@ -142,7 +169,7 @@ impl Rendering {
         let data: Vec<_> =
             entries.iter().filter(|entry| pod::is_data(&entry.object.id.kind)).collect();
         for secret in data.iter().filter(|entry| entry.object.id.kind.kind == "Secret") {
-            pod::contents(secret)
+            pod::contents(&secret.object)
                 .values()
                 .for_each(|(_, content)| rendering.secrets.add_content(content));
         }
@@ -154,12 +181,19 @@ impl Rendering {
             }
             rendering.add(&entry.object, kinds, || Maker::Helm(entry.clone()));
         }
+        if rendering.items.is_empty() {
+            rendering.data.clear();
+        }
         rendering
     }
 
     fn add(&mut self, object: &Object, kinds: &Kinds, maker: impl FnOnce() -> Maker) {
         let kind = &object.id.kind;
-        if kinds.is_holder(kind)
+        if pod::is_data(kind) && !kinds.is_holder(kind) {
+            let (references, files) = Default::default();
+            let object = object.clone();
+            self.data.push(Item { object, role: Role::Other, references, files, maker: maker() });
+        } else if kinds.is_holder(kind)
             || !wildcard::is_known(&kind.kind)
             || (kind.kind.ends_with("Template") && !wildcard::is_known(object.api_version()))
         {
@@ -175,6 +209,7 @@ impl Rendering {
             self.items.push(Item {
                 role,
                 references: kinds.references(&object),
+                files: links::node_files(&object.body["spec"], &object.id.namespace),
                 object,
                 maker: maker(),
             });
@@ -206,40 +241,6 @@ impl Rendering {
         self.scripts.push(script);
     }
 
-    /// Of another render, only the documents that can hold a changed spec: most renders of changed
-    /// values differ in one or two, and reading is the linter's main cost.
-    pub fn changes_in(&self, other: &Source, kinds: &HashSet<&str>) -> Source {
-        let known: Vec<_> = self.source.documents().collect();
-        // Lengths tell most documents apart without reading them.
-        let known: BTreeSet<_> =
-            known.iter().map(|document| (document.text().len(), document.text())).collect();
-        let makers = self.items.iter().filter_map(Item::script);
-        let files: HashSet<_> = makers
-            .flat_map(|script| {
-                script
-                    .container
-                    .origins
-                    .iter()
-                    .map(Origin::file)
-                    .chain([script.workload.document.template_file()])
-            })
-            .collect();
-        let documents: Vec<_> = other.documents().collect();
-        let is_new =
-            |document: &&Document| !known.contains(&(document.text().len(), document.text()));
-        let feeds_script = |document: &Document| files.contains(&document.template_file());
-        let reruns = documents.iter().filter(is_new).any(feeds_script);
-        let has_kind =
-            |document: &Document| kinds.iter().any(|kind| document.text().contains(kind));
-        let kept = documents.iter().filter(|document| {
-            (reruns && feeds_script(document)) || (is_new(document) && has_kind(document))
-        });
-        Source::new(
-            other.name(),
-            kept.flat_map(|document| ["---\n", document.text()]).collect::<String>(),
-        )
-    }
-
     pub fn with_role(&self, wanted: impl Fn(Role) -> bool) -> impl Iterator<Item = &Item> {
         self.items.iter().filter(move |item| wanted(item.role))
     }
@@ -258,21 +259,20 @@ impl Rendering {
             .filter(|holder| holder.references.iter().any(|reference| item.may_be(reference)))
     }
 
-    /// What needs a new name for a new spec: templates, and a MachinePool's bootstrap config.
+    /// What needs a new name for a new spec: templates, and the bootstrap config of a MachinePool or
+    /// a bare Machine. A remediation template takes changes, and no node is made from it.
     pub fn immutables(&self) -> impl Iterator<Item = &Item> {
         self.items.iter().filter(|item| {
             let is_config = |reference: &Reference| {
                 reference.pointer().contains("/bootstrap/") && item.may_be(reference)
             };
-            let is_pools = || {
-                self.with_role(|role| role == Role::MachinePool)
-                    .any(|pool| pool.references.iter().any(is_config))
+            let is_in_use = || {
+                self.with_role(|role| matches!(role, Role::MachinePool | Role::Machine))
+                    .any(|holder| holder.references.iter().any(is_config))
             };
-            let id = &item.object.id;
-            (item.role == Role::Template || is_pools())
-                && wildcard::is_known(&id.name)
-                && !id.name.is_empty()
-                && !item.is_secret()
+            let is_template = item.role == Role::Template
+                && !item.object.id.kind.kind.ends_with("RemediationTemplate");
+            (is_template || is_in_use()) && item.has_known_name() && !item.is_secret()
         })
     }
 
@@ -288,6 +288,6 @@ impl Rendering {
     }
 
     pub fn same_as(&self, item: &Item) -> Option<&Item> {
-        self.items.iter().find(|other| other.object.id == item.object.id)
+        self.items.iter().chain(&self.data).find(|other| other.object.id == item.object.id)
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::position::Origin;
 use crate::shell::{self, Doubt, Effects, Start, Text};
-use holdfast_core::manifest::{Entry, GroupKind};
+use holdfast_core::manifest::{Entry, GroupKind, Object};
 
 const POD_SPECS: [&str; 3] =
     ["/spec", "/spec/template/spec", "/spec/jobTemplate/spec/template/spec"];
@@ -115,11 +115,11 @@ pub fn containers(workload: &Entry, data: &[&Entry]) -> Vec<(Container, Effects)
 }
 
 /// What a ConfigMap or Secret holds: pointer and text by key.
-pub fn contents(entry: &Entry) -> BTreeMap<&str, (String, String)> {
+pub fn contents(object: &Object) -> BTreeMap<&str, (String, String)> {
     let mut contents = BTreeMap::new();
     for field in ["data", "stringData"] {
-        for (key, value) in entry.object.body[field].as_object().into_iter().flatten() {
-            let is_encoded = field == "data" && entry.object.id.kind.kind == "Secret";
+        for (key, value) in object.body[field].as_object().into_iter().flatten() {
+            let is_encoded = field == "data" && object.id.kind.kind == "Secret";
             let decoded =
                 is_encoded.then(|| BASE64_STANDARD.decode(text(value).trim()).ok()).flatten();
             let content = decoded.map_or_else(
@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
             );
             self.start.has_unknown_variables |= map.or(secret).is_none();
             for entry in map.or(secret).into_iter() {
-                for (key, (pointer, content)) in contents(entry) {
+                for (key, (pointer, content)) in contents(&entry.object) {
                     let value = if map.is_some() {
                         self.traced(entry, &pointer, content)
                     } else {
@@ -196,9 +196,9 @@ impl<'a> Reader<'a> {
         for (index, variable) in items(&self.spec["env"]).enumerate() {
             let (source, reference) =
                 (&variable["valueFrom"], &variable["valueFrom"]["configMapKeyRef"]);
-            let stored = self
-                .find("ConfigMap", &reference["name"])
-                .and_then(|map| Some((map, contents(map).remove(text(&reference["key"]))?)));
+            let stored = self.find("ConfigMap", &reference["name"]).and_then(|map| {
+                Some((map, contents(&map.object).remove(text(&reference["key"]))?))
+            });
             let value = match stored {
                 Some((map, (pointer, content))) => self.traced(map, &pointer, content),
                 None if source.is_null() => {
@@ -274,7 +274,7 @@ impl<'a> Reader<'a> {
             else {
                 continue;
             };
-            for (key, (pointer, content)) in contents(entry) {
+            for (key, (pointer, content)) in contents(&entry.object) {
                 let listed = items(&source["items"])
                     .find(|item| item["key"] == key)
                     .map(|item| text(&item["path"]));

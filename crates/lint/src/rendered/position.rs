@@ -38,10 +38,6 @@ impl Origin {
         &self.text
     }
 
-    pub fn file(&self) -> Option<&str> {
-        self.document.template_file()
-    }
-
     /// Of a line of its text, or of the field itself where YAML's quoting hides that line.
     pub fn position(&self, line: usize) -> Position {
         let start = line_of(self.document.text(), &self.pointer);

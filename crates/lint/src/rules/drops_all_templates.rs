@@ -1,8 +1,9 @@
 //! A render that has lost every template, or every pool.
 
-use super::{Rule, RuleId, dangling_template_ref};
+use super::{Rule, RuleId, dangling};
 use crate::evidence::{Case, Cause, Evidence};
 use crate::finding::{Finding, Severity};
+use crate::rendered::{Item, Rendering};
 use holdfast_core::problem::count;
 use holdfast_core::refs::Role;
 
@@ -26,17 +27,18 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
 fn pools_alone(evidence: &Evidence, case: &Case) -> Option<Finding> {
     let rendering = &case.rendering;
     let pools: Vec<_> = rendering.with_role(|role| role == Role::MachineDeployment).collect();
+    let missing = dangling::missing(evidence, rendering);
     // Pools whose templates are all made elsewhere need none here.
     let first = pools.iter().find(|pool| {
         let is_served = pool
             .references
             .iter()
             .any(|reference| evidence.kinds.is_template(&reference.target().kind));
-        !is_served || dangling_template_ref::missing(evidence, rendering, pool).next().is_some()
+        !is_served || missing.iter().any(|link| link.holder.object.id == pool.object.id)
     })?;
     if rendering.templates().next().is_some()
         || rendering.may_create_unseen("Template")
-        || !evidence.defines_templates()
+        || !evidence.defines_role(|role| role == Role::Template)
     {
         return None;
     }
@@ -50,11 +52,21 @@ fn pools_alone(evidence: &Evidence, case: &Case) -> Option<Finding> {
 
 fn lost(evidence: &Evidence, case: &Case) -> Option<Finding> {
     let old = case.varied_by(&Cause::OldChart)?;
-    let is_template: fn(Role) -> bool = |role| role == Role::Template;
-    let kinds = [("template", is_template), ("pool", Role::is_worker_pool)];
-    let (noun, wanted) = kinds.into_iter().find(|(_, wanted)| {
-        old.with_role(wanted).next().is_some() && case.rendering.with_role(wanted).next().is_none()
-    })?;
+    let has_workers = |rendering: &Rendering| rendering.items.iter().any(Item::is_worker);
+    let has_machines = case.rendering.with_role(|role| role == Role::Machine).next().is_some();
+    let loses_templates = old.templates().next().is_some()
+        && case.rendering.templates().next().is_none()
+        && !has_machines;
+    let (noun, wanted): (_, fn(Role) -> bool) = if loses_templates {
+        ("template", |role| role == Role::Template)
+    } else if has_workers(old) && !has_workers(&case.rendering) {
+        match old.pools().next() {
+            Some(_) => ("pool", Role::is_worker_pool),
+            None => ("Machine", |role| role == Role::Machine),
+        }
+    } else {
+        return None;
+    };
     let message = format!(
         "with these values the old chart renders {} and this one none",
         count(old.with_role(wanted).count(), noun)
@@ -66,15 +78,14 @@ fn lost(evidence: &Evidence, case: &Case) -> Option<Finding> {
 }
 
 fn no_pools(evidence: &Evidence, case: &Case) -> Option<Finding> {
-    let file = case
-        .fixture
-        .0
-        .as_ref()
-        .filter(|_| case.emptied.is_none() && case.rendering.pools().next().is_none())?;
+    let file =
+        case.fixture.0.as_ref().filter(|_| {
+            case.made_up.is_none() && !case.rendering.items.iter().any(Item::is_worker)
+        })?;
     let (other, pool) = evidence
         .cases
         .iter()
-        .filter(|other| other.emptied.is_none())
+        .filter(|other| other.made_up.is_none())
         .find_map(|other| Some((other, other.rendering.pools().next()?)))?;
     let message = format!("{} renders no worker pool, while {} does", file.name(), other.name());
     let help = "an upgrade to these values would delete every pool; check the fixture's keys, or silence this if it is meant";

@@ -1,13 +1,15 @@
 //! A loop over raw values, where a helper supplies the collection that the rest of the chart uses.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Rule, RuleId};
 use crate::config::LintConfig;
 use crate::evidence::Evidence;
 use crate::finding::{Finding, Severity};
-use crate::template::{Change, Facts, Loop, Manner, Returned};
+use crate::template::{Change, Defaults, Facts, Line, Loop, Manner, Returned, Templates};
 use crate::values::{Step, ValuesPath};
+use holdfast_core::refs::Role;
 
 pub const RULE: Rule = Rule {
     id: "helper-bypass",
@@ -21,26 +23,34 @@ pub const RULE: Rule = Rule {
 struct Source {
     name: Arc<str>,
     collection: ValuesPath,
-    has_default: bool,
+    /// What it returns when the collection is empty.
+    defaults: Defaults,
     is_looped_over: bool,
     wrapper: Option<Arc<str>>,
+}
+
+impl Source {
+    fn has_default(&self) -> bool {
+        !self.defaults.is_empty()
+    }
 }
 
 fn check(evidence: &Evidence) -> Vec<Finding> {
     let Some(templates) = evidence.templates else { return Vec::new() };
     let (facts, chart) = (&templates.facts, templates.chart);
-    let sources = sources(
-        facts,
-        &evidence.config.lint,
-        evidence.cases.iter().any(|case| !case.rendering.items.is_empty()),
-    );
+    let mut sources = sources(facts, &evidence.config.lint);
+    if !sources.is_empty() {
+        let of_objects = collections_of_objects(evidence, templates);
+        let is_named = |name: &str| evidence.config.lint.helpers.contains_key(name);
+        sources.retain(|source| of_objects.contains(&source.collection) || is_named(&source.name));
+    }
     let mut findings = Vec::new();
     for found in &facts.loops {
         let own: Vec<_> =
             sources.iter().filter(|source| source.collection == found.collection).collect();
         let Some(source) = bypassed(found, &own, facts) else { continue };
         let (name, collection) = (&source.name, &source.collection);
-        let how = if source.has_default { "with a default" } else { "reshaped" };
+        let how = if source.has_default() { "with a default" } else { "reshaped" };
         let defined = facts.helpers.get(name).map(|helper| chart.location(helper.place));
         let defined = defined.map(|at| format!(" ({}:{})", at.file, at.line)).unwrap_or_default();
         let message = format!(
@@ -58,9 +68,24 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
         let help = format!("loop over the helper's result: {{{{- range $key, $item := {call} }}}}");
         let finding =
             Finding::new(RuleId::HelperBypass, chart.location(found.place), message, help);
-        findings.push(finding.warning_if(!source.has_default && !source.is_looped_over));
+        findings.push(finding.warning_if(!source.has_default()));
     }
     findings
+}
+
+/// The collections whose entries become pools, templates or Jobs.
+fn collections_of_objects(evidence: &Evidence, templates: &Templates) -> BTreeSet<ValuesPath> {
+    let objects = evidence.definitions().iter().filter(|definition| {
+        evidence.kinds.is_holder(&definition.group_kind())
+            || matches!(definition.kind.as_str(), "Job" | "CronJob")
+    });
+    let mut lines: Vec<_> = objects.map(|definition| definition.line).collect();
+    // A Cluster with a topology lists its pools, each with its class.
+    if evidence.defines_role(|role| role == Role::Cluster) {
+        let is_pool = |line: &&Line| line.text.trim_start_matches("- ").starts_with("class:");
+        lines.extend(templates.lines().filter(is_pool));
+    }
+    lines.into_iter().flat_map(Line::collections).collect()
 }
 
 fn is_list(chart: &crate::chart::Chart, collection: &ValuesPath) -> bool {
@@ -68,11 +93,11 @@ fn is_list(chart: &crate::chart::Chart, collection: &ValuesPath) -> bool {
         && chart.yaml("values.yaml").is_ok_and(|values| collection.get(&values).is_array())
 }
 
-fn sources(facts: &Facts, config: &LintConfig, is_cluster_api: bool) -> Vec<Source> {
+fn sources(facts: &Facts, config: &LintConfig) -> Vec<Source> {
     let named = config.helpers.iter().map(|(name, collection)| Source {
         name: name.as_str().into(),
         collection: collection.clone(),
-        has_default: true,
+        defaults: Defaults::unknown(),
         is_looped_over: true,
         wrapper: None,
     });
@@ -82,30 +107,25 @@ fn sources(facts: &Facts, config: &LintConfig, is_cluster_api: bool) -> Vec<Sour
         .iter()
         .filter(|(name, _)| !config.ignored_helpers.iter().any(|ignored| **ignored == ***name))
     {
-        for Returned { collection, change, manner, is_all, wrapper } in &helper.returned {
+        for Returned { collection, change, defaults, manner, is_all, wrapper } in &helper.returned {
             let is_looped_over = facts
                 .loops
                 .iter()
                 .any(|found| found.collection == *collection && found.through.contains(name));
             let is_fragment = helper.is_included && !helper.is_parsed;
-            let is_data = match manner {
-                Manner::Serialised | Manner::MapEntries => true,
-                // Ordinary charts are full of these: ports, mounts and variables, one for each item.
-                Manner::ListEntries => !is_fragment || is_cluster_api,
-                Manner::Words => false,
+            let is_serialised = *manner == Manner::Serialised;
+            // What a helper adds on the way into a manifest is no default.
+            let has_default = match change {
+                Change::Defaulted => is_serialised || !is_fragment,
+                Change::Extended => is_serialised && !is_fragment,
+                Change::Reshaped | Change::None => false,
             };
-            if *change != Change::None && (is_looped_over || (*is_all && is_data)) {
-                // What a helper adds on the way into a manifest, such as labels, is no default.
-                let is_serialised = *manner == Manner::Serialised;
-                let has_default = match change {
-                    Change::Defaulted => is_serialised || !is_fragment,
-                    Change::Extended => is_serialised && !is_fragment,
-                    Change::Reshaped | Change::None => false,
-                };
+            let is_data = *is_all && *manner != Manner::Words && (has_default || !is_fragment);
+            if *change != Change::None && (is_looped_over || is_data) {
                 sources.push(Source {
                     name: name.clone(),
                     collection: collection.clone(),
-                    has_default,
+                    defaults: if has_default { defaults.clone() } else { Defaults::default() },
                     is_looped_over,
                     wrapper: wrapper.clone(),
                 });
@@ -122,18 +142,23 @@ fn bypassed<'a>(found: &Loop, sources: &[&'a Source], facts: &Facts) -> Option<&
         .last()
         .and_then(|name| facts.helpers.get(name))
         .is_some_and(|helper| helper.is_answer);
-    if is_answer || sources.iter().any(|source| found.through.contains(&source.name)) {
+    if is_answer
+        || found.is_check
+        || sources.iter().any(|source| found.through.contains(&source.name))
+    {
         return None;
     }
     // A source has to read the raw values, but not so as to miss another one's default.
     let inside: Vec<_> =
         sources.iter().filter(|source| found.within.contains(&source.name)).collect();
     let counts = |source: &&&Source| {
-        inside.is_empty() || (source.has_default && inside.iter().all(|own| !own.has_default))
+        let has_own = source.has_default() && found.defaults.may_cover(&source.defaults);
+        let is_first = source.has_default() && inside.iter().all(|own| !own.has_default());
+        !has_own && (inside.is_empty() || is_first)
     };
     sources
         .iter()
         .filter(counts)
-        .max_by_key(|source| (source.has_default, source.is_looped_over))
+        .max_by_key(|source| (source.has_default(), source.is_looped_over))
         .copied()
 }

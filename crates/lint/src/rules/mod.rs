@@ -1,19 +1,22 @@
 //! The rules, one file each. A rule's text serves both `explain` and `docs/rules.md`.
 
+pub mod dangling;
+mod dangling_secret_ref;
 mod dangling_template_ref;
 mod drops_all_templates;
 mod helper_bypass;
 mod readonly_rootfs_write;
 mod render_failed;
+mod stale;
+mod stale_secret_name;
 mod stale_template_name;
 mod templates_never_pruned;
+mod unordered_teardown;
 mod unstable_template_name;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
-
-pub use stale_template_name::needs_new_name;
 
 use super::evidence::Evidence;
 use super::finding::{Finding, Severity};
@@ -40,10 +43,13 @@ pub enum RuleId {
     ReadonlyRootfsWrite,
     TemplatesNeverPruned,
     RenderFailed,
+    StaleSecretName,
+    DanglingSecretRef,
+    UnorderedTeardown,
 }
 
 impl RuleId {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 11] = [
         Self::HelperBypass,
         Self::DanglingTemplateRef,
         Self::DropsAllTemplates,
@@ -52,6 +58,9 @@ impl RuleId {
         Self::ReadonlyRootfsWrite,
         Self::TemplatesNeverPruned,
         Self::RenderFailed,
+        Self::StaleSecretName,
+        Self::DanglingSecretRef,
+        Self::UnorderedTeardown,
     ];
 
     pub fn rule(self) -> &'static Rule {
@@ -64,6 +73,9 @@ impl RuleId {
             Self::ReadonlyRootfsWrite => &readonly_rootfs_write::RULE,
             Self::TemplatesNeverPruned => &templates_never_pruned::RULE,
             Self::RenderFailed => &render_failed::RULE,
+            Self::StaleSecretName => &stale_secret_name::RULE,
+            Self::DanglingSecretRef => &dangling_secret_ref::RULE,
+            Self::UnorderedTeardown => &unordered_teardown::RULE,
         }
     }
 
@@ -92,9 +104,17 @@ impl TryFrom<String> for RuleId {
     fn try_from(text: String) -> Result<Self, String> {
         let ids = Self::ALL.map(|rule| rule.rule().id);
         Self::ALL.into_iter().find(|rule| rule.rule().id == text).ok_or_else(|| {
-            match closest(&text, ids) {
-                Some(meant) => format!("{text:?} is not a rule; did you mean `{meant}`?"),
-                None => format!("{text:?} is not a rule; the rules are {}", ids.join(", ")),
+            let has_words =
+                |id: &&str| text.split('-').all(|word| id.split('-').any(|own| own == word));
+            let mut meant: Vec<_> = ids.into_iter().filter(has_words).collect();
+            if meant.is_empty() {
+                meant.extend(closest(&text, ids));
+            }
+            match meant.is_empty() {
+                false => {
+                    format!("{text:?} is not a rule; did you mean `{}`?", meant.join("` or `"))
+                }
+                true => format!("{text:?} is not a rule; the rules are {}", ids.join(", ")),
             }
         })
     }

@@ -16,35 +16,37 @@ pub const RULE: Rule = Rule {
 
 fn check(evidence: &Evidence) -> Vec<Finding> {
     let Some(templates) = evidence.templates else { return Vec::new() };
-    let finding = |(fixture, Failure(error)): &(Fixture, Failure)| {
+    let chart = templates.chart;
+    let finding = |(fixture, failure): &(Fixture, Failure)| {
+        let template = failure.at.as_ref().map_or("the chart".to_owned(), ToString::to_string);
         let (what, help) = match &fixture.0 {
             Some(file) => (
                 format!("{} does not render", file.name()),
-                "correct the fixture, or the template that it fails in",
+                format!("correct the fixture, or {template}"),
             ),
             None => (
                 "the defaults do not render".to_owned(),
-                "correct the chart, or give the values that it needs with -f or in ci/NAME-values.yaml",
+                format!(
+                    "correct {template}, or give the values that it needs with -f or in ci/NAME-values.yaml"
+                ),
             ),
         };
-        let location = in_template(templates.chart, error)
-            .unwrap_or_else(|| in_values(templates.chart, fixture, error));
+        // What the chart says of its own accord needs no place.
+        let error = if failure.is_deliberate { failure.cause.clone() } else { failure.to_string() };
+        let location = in_template(chart, failure)
+            .unwrap_or_else(|| in_values(chart, fixture, &failure.cause));
         Finding::new(RuleId::RenderFailed, location, format!("{what}: {error}"), help)
             .shown_by(fixture.name())
     };
     evidence.failures.iter().map(finding).collect()
 }
 
-/// The last template that Helm names is the innermost.
-fn in_template(chart: &Chart, error: &str) -> Option<Location> {
-    error.rsplit([' ', '(', ')', '"']).find_map(|word| {
-        let mut parts = word.split(':');
-        let file = chart.rendered_as(parts.next()?)?;
-        let line = parts.next().and_then(|line| line.parse().ok());
-        // A YAML error counts the lines of the render, not those of the template.
-        let is_yaml_error = error.starts_with("YAML parse error");
-        line.map(|line| chart.line(file, line))
-            .or_else(|| is_yaml_error.then(|| Location { snippet: None, ..chart.line(file, 1) }))
+fn in_template(chart: &Chart, failure: &Failure) -> Option<Location> {
+    let at = failure.at.as_ref()?;
+    let file = chart.rendered_as(&at.file)?;
+    Some(match at.line {
+        Some(line) => chart.line(file, line),
+        None => Location { snippet: None, ..chart.line(file, 1) },
     })
 }
 

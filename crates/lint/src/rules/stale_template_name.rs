@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
+use super::stale::{self, Sighting};
 use super::{Rule, RuleId};
-use crate::evidence::{Case, Cause, Evidence, Variation};
-use crate::finding::{Finding, Severity, listed};
-use crate::rendered::{Item, Rendering};
+use crate::evidence::{Cause, Evidence};
+use crate::finding::{Finding, Severity};
 use crate::runner::Drift;
 use crate::secrets::is_secret_path;
 use crate::wildcard;
@@ -19,105 +19,43 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// The chart itself has to rename this immutable object when its spec changes.
-pub fn needs_new_name(evidence: &Evidence, rendering: &Rendering, item: &Item) -> bool {
-    let is_renamed =
-        evidence.config.hash_names && item.script().is_none() && !item.object.is_hook();
-    // The ClusterClass controller makes a new copy of a bootstrap template that has changed.
-    let is_rotated =
-        item.object.id.kind.group.starts_with("bootstrap.") && rendering.is_for_classes_only(item);
-    !is_renamed && !is_rotated
-}
-
 fn check(evidence: &Evidence) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for case in &evidence.cases {
-        for item in case
-            .rendering
-            .immutables()
-            .filter(|item| needs_new_name(evidence, &case.rendering, item))
-        {
-            findings.extend(stale(evidence, case, item));
-        }
-    }
-    findings
-}
-
-fn stale(evidence: &Evidence, case: &Case, item: &Item) -> Option<Finding> {
-    let spec = item.object.shaping_spec();
-    let in_other =
-        |rendering: &Rendering| rendering.same_as(item).map(|other| other.object.shaping_spec());
-    let noise = [Drift::Chance, Drift::Time]
-        .map(|drift| case.varied_by(&Cause::Drift(drift)).and_then(in_other));
-    // With a cluster, `lookup` may keep what is random here.
-    let is_noise_real =
-        evidence.templates.is_some_and(|templates| !templates.facts.sites.has_lookup);
-    let changes = case.variations.iter().filter_map(|Variation { cause, rendering }| {
-        let mut other = in_other(rendering)?;
-        if !(is_noise_real && matches!(cause, Cause::Drift(Drift::Chance | Drift::Time))) {
-            noise.iter().flatten().for_each(|noisy| calm(&mut other, &spec, noisy));
-        }
-        (other != spec).then_some((cause, other))
-    });
-    let changes: Vec<_> = changes.collect();
-    let (cause, other) = changes.first()?;
-    let values = changes.iter().filter_map(|(cause, _)| match cause {
-        Cause::Value(path) => Some(path.to_string()),
-        _ => None,
-    });
-    let values: Vec<_> = values.collect();
-    let when = match cause {
-        Cause::OldChart => "since the old chart".to_owned(),
-        Cause::Drift(Drift::Chance) => "on every render".to_owned(),
-        Cause::Drift(Drift::Time) => "with the time".to_owned(),
-        Cause::Drift(Drift::Revision) => "with the release's revision".to_owned(),
-        Cause::Drift(Drift::ChartVersion) => "with the chart's version".to_owned(),
-        Cause::Value(_) => format!("with {}", listed(&values)),
-    };
-    let also = if matches!(cause, Cause::Value(_)) || values.is_empty() {
-        String::new()
-    } else {
-        format!(", and with {}", listed(&values))
-    };
-    let message =
-        format!("the spec of {} changes {when}{also}, and its name does not", item.title());
-    let help = match item.script() {
-        Some(_) => {
-            "put a hash of everything that goes into this spec in the name, here and in each reference"
-        }
-        None => {
-            "end the name in a hash of the whole spec, after any `trunc`: {{ $prefix | trunc 54 }}-{{ $spec | sha256sum | trunc 8 }}"
-        }
-    };
-    let (old, new) = if **cause == Cause::OldChart { (other, &spec) } else { (&spec, other) };
-    let (old, new) = evidence.secrets.differences(
-        old,
-        new,
-        matches!(cause, Cause::Value(path) if is_secret_path(path)),
-    );
-    let [old, new] = [old, new].map(|spec| serde_json::json!({ "spec": spec }));
-    let shown =
-        |value: Value| serde_json::from_str(&wildcard::shown(&value.to_string())).unwrap_or(value);
-    let diff =
-        diff::between(&shown(old), &shown(new)).ok().map(|diff| evidence.secrets.scrub(&diff));
-    Some(Finding {
-        values,
-        diff,
-        ..evidence.finding(RuleId::StaleTemplateName, case, &item.name_position(), message, help)
+    stale::findings(evidence, |sighting| {
+        sighting.watch.reader.is_none().then(|| finding(evidence, sighting))
     })
 }
 
-/// Takes back, in `other`, the fields that differ between `spec` and `noisy` for no reason.
-fn calm(other: &mut Value, spec: &Value, noisy: &Value) {
-    match other {
-        _ if spec == noisy => {}
-        Value::Object(fields) if spec.is_object() => {
-            fields.iter_mut().for_each(|(key, field)| calm(field, &spec[key], &noisy[key]))
+fn finding(evidence: &Evidence, sighting: Sighting) -> Finding {
+    let item = sighting.watch.item;
+    let message =
+        format!("the spec of {} changes {}, and its name does not", item.title(), sighting.when());
+    let help = match (sighting.cause, item.script()) {
+        (Cause::Drift(Drift::Order), _) => "sort what the spec lists: keys $map | sortAlpha",
+        (_, Some(_)) => {
+            "put a hash of everything that goes into this spec in the name, here and in each reference"
         }
-        Value::Array(items) if spec.is_array() => items
-            .iter_mut()
-            .enumerate()
-            .for_each(|(index, item)| calm(item, &spec[index], &noisy[index])),
-        _ => other.clone_from(spec),
+        (_, None) => {
+            "end the name in a hash of the whole spec, after any `trunc`: {{ $prefix | trunc 54 }}-{{ $spec | sha256sum | trunc 8 }}"
+        }
+    };
+    let at = item.name_position();
+    Finding {
+        diff: changed_fields(evidence, &sighting),
+        values: sighting.values,
+        ..evidence.finding(RuleId::StaleTemplateName, sighting.case, &at, message, help)
     }
+}
+
+fn changed_fields(evidence: &Evidence, sighting: &Sighting) -> Option<String> {
+    let (own, other) = (&sighting.watch.content(), &sighting.other);
+    let (old, new) = if *sighting.cause == Cause::OldChart { (other, own) } else { (own, other) };
+    let is_secret = sighting.cause.changes().iter().any(|change| is_secret_path(&change.to.path));
+    // What chance or the clock wrote would make the finding differ from run to run.
+    let is_fleeting = matches!(sighting.cause, Cause::Drift(Drift::Chance | Drift::Time));
+    let (old, new) = evidence.secrets.differences(old, new, is_secret || is_fleeting);
+    let shown = |spec: Value| {
+        let value = serde_json::json!({ "spec": spec });
+        serde_json::from_str(&wildcard::shown(&value.to_string())).unwrap_or(value)
+    };
+    diff::between(&shown(old), &shown(new)).ok().map(|diff| evidence.secrets.scrub(&diff))
 }

@@ -1,4 +1,4 @@
-//! A name that changes over a spec that does not.
+//! A name that changes though nobody changed anything.
 
 use super::{Rule, RuleId};
 use crate::evidence::{Cause, Evidence, Variation};
@@ -9,7 +9,7 @@ use crate::runner::Drift;
 pub const RULE: Rule = Rule {
     id: "unstable-template-name",
     severity: Severity::Warning,
-    summary: "A template whose name changes while its spec stays.",
+    summary: "A template whose name changes while its spec stays, or between equal renders.",
     text: include_str!("unstable_template_name.md"),
     check,
 };
@@ -18,37 +18,47 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut findings = Vec::new();
     for case in &evidence.cases {
         for item in case.rendering.immutables() {
-            let Some(when) = case
-                .variations
-                .iter()
-                .find_map(|variation| renamed(&case.rendering, item, variation))
-            else {
-                continue;
-            };
+            let renames = |variation| renamed(evidence, &case.rendering, item, variation);
+            let Some((cause, spec)) = case.variations.iter().find_map(renames) else { continue };
             let message = format!(
-                "the name of {} changes {when} while its spec does not, which replaces every node for nothing",
-                item.title()
+                "the name of {} changes {cause}{}, which replaces every node for nothing",
+                item.title(),
+                if spec == Spec::Stays {
+                    " while its spec does not"
+                } else {
+                    ", along with its spec"
+                },
             );
-            let help = "build the name from the spec alone: {{ $prefix }}-{{ $spec | sha256sum | trunc 8 }}";
-            findings.push(evidence.finding(
-                RuleId::UnstableTemplateName,
-                case,
-                &item.name_position(),
-                message,
-                help,
-            ));
+            let help = match (cause, spec) {
+                (Cause::Drift(Drift::Order), _) => {
+                    "sort what the name is made from: keys $map | sortAlpha"
+                }
+                (_, Spec::Changes) => "keep what is random, and the time, out of the spec",
+                (_, Spec::Stays) => {
+                    "build the name from the spec alone: {{ $prefix }}-{{ $spec | sha256sum | trunc 8 }}"
+                }
+            };
+            let at = item.name_position();
+            findings.push(evidence.finding(RuleId::UnstableTemplateName, case, &at, message, help));
         }
     }
     findings
 }
 
-/// When the name changes, if the variation has the same spec under another one.
-fn renamed(
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spec {
+    Stays,
+    Changes,
+}
+
+/// What renames the item for nothing, if this variation does.
+fn renamed<'a>(
+    evidence: &Evidence,
     own: &Rendering,
     item: &Item,
-    Variation { cause, rendering }: &Variation,
-) -> Option<&'static str> {
-    if matches!(cause, Cause::Value(_)) || rendering.same_as(item).is_some() {
+    Variation { cause, rendering }: &'a Variation,
+) -> Option<(&'a Cause, Spec)> {
+    if !matches!(cause, Cause::OldChart | Cause::Drift(_)) || rendering.same_as(item).is_some() {
         return None;
     }
     let spec = item.object.shaping_spec();
@@ -61,16 +71,15 @@ fn renamed(
     let mut holders = twins.iter().flat_map(|twin| rendering.holders_of(twin));
     let keeps_holder =
         holders.any(|holder| own.holders_of(item).any(|same| same.object.id == holder.object.id));
-    match cause {
-        _ if twins.is_empty() => None,
-        // Between two charts, a pool that is renamed is new anyway.
-        Cause::OldChart => keeps_holder.then_some("since the old chart"),
-        Cause::Drift(Drift::ChartVersion) => {
-            (keeps_holder || !own.is_for_classes_only(item)).then_some("with the chart's version")
+    let is_for_nothing = match cause {
+        Cause::Drift(drift) if twins.is_empty() => {
+            let is_real = *drift == Drift::Order || evidence.is_noise_real();
+            return (drift.is_unbidden() && is_real).then_some((cause, Spec::Changes));
         }
-        Cause::Drift(Drift::Chance) => Some("on every render"),
-        Cause::Drift(Drift::Time) => Some("with the time"),
-        Cause::Drift(Drift::Revision) => Some("with the release's revision"),
-        Cause::Value(_) => None,
-    }
+        // Between two charts, a pool that is renamed is new anyway.
+        Cause::OldChart => keeps_holder,
+        Cause::Drift(Drift::ChartVersion) => keeps_holder || !own.is_for_classes_only(item),
+        _ => true,
+    };
+    is_for_nothing.then_some((cause, Spec::Stays))
 }

@@ -8,7 +8,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::chart::{Chart, FileId};
-use crate::template::{Edit, Sites};
+use crate::template::{Edit, HELPERS, Order, Templates};
+use holdfast_core::refs::Kinds;
 
 /// Makes Helm print the values that it worked out.
 const VALUES_TEMPLATE: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: values\ndata:\n  values: {{ toJson .Values | b64enc }}\n";
@@ -28,19 +29,55 @@ pub enum Lookups {
 pub enum Drift {
     /// Nothing but chance.
     Chance,
+    /// The order in which `keys` and `values` list a map.
+    Order,
     Time,
     Revision,
     ChartVersion,
+    /// All of them in one render, which mostly shows that none matters.
+    All,
+}
+
+impl Drift {
+    pub const EACH: [Self; 5] =
+        [Self::Chance, Self::Order, Self::Time, Self::Revision, Self::ChartVersion];
+
+    /// Two equal commands differ by it.
+    pub fn is_unbidden(self) -> bool {
+        matches!(self, Self::Chance | Self::Order | Self::Time)
+    }
+
+    pub fn when(self) -> &'static str {
+        match self {
+            Self::Chance => "on every render",
+            Self::Order => "from render to render, with the order of `keys` or `values`",
+            Self::Time => "with the time",
+            Self::Revision => "with the release's revision",
+            Self::ChartVersion => "with the chart's version",
+            Self::All => "at the next upgrade",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Variant {
     #[default]
     Original,
-    /// A changed value is made up, and need not fit a pattern in the schema.
-    WithoutSchema,
     Drifted(Drift),
+    /// Prints the values, with every subchart switched on.
     ValuesOnly,
+    /// Prints what the flags set.
+    SetsOnly,
+}
+
+impl Variant {
+    fn drifts(self, drift: Drift) -> bool {
+        self == Self::Drifted(drift) || self == Self::Drifted(Drift::All)
+    }
+
+    fn prints_values(self) -> bool {
+        matches!(self, Self::ValuesOnly | Self::SetsOnly)
+    }
 }
 
 pub struct Edits {
@@ -48,11 +85,24 @@ pub struct Edits {
     answer: Vec<Edit>,
     later: Vec<Edit>,
     next_revision: Vec<Edit>,
+    sorted: Vec<Edit>,
+    reversed: Vec<Edit>,
 }
 
 impl Edits {
-    pub fn new(chart: &Chart, sites: &Sites) -> Self {
+    pub fn new(templates: &Templates, kinds: &Kinds) -> Self {
+        let (chart, sites) = (templates.chart, &templates.facts.sites);
+        let [mut sorted, mut reversed] =
+            [Order::Sorted, Order::Reversed].map(|order| sites.ordered(chart, order));
+        // The order matters only to the names and specs of Cluster API's objects.
+        if !sorted.is_empty()
+            && !templates.definitions().any(|found| kinds.is_holder(&found.group_kind()))
+        {
+            (sorted, reversed) = (Vec::new(), Vec::new());
+        }
         Self {
+            sorted,
+            reversed,
             disarm: sites.disarm(chart),
             answer: sites.answer(chart),
             later: sites.later(chart),
@@ -68,24 +118,21 @@ impl Edits {
         }
     }
 
-    pub fn for_variant(&self, variant: Variant) -> &[Edit] {
-        match variant {
-            Variant::Drifted(Drift::Time) => &self.later,
-            Variant::Drifted(Drift::Revision) => &self.next_revision,
-            _ => &[],
-        }
+    pub fn for_variant(&self, variant: Variant) -> impl Iterator<Item = &Edit> {
+        let order = if variant.drifts(Drift::Order) { &self.reversed } else { &self.sorted };
+        let later = variant.drifts(Drift::Time).then_some(&self.later);
+        let next = variant.drifts(Drift::Revision).then_some(&self.next_revision);
+        [Some(order), later, next].into_iter().flatten().flatten()
     }
-}
 
-/// Whether the variant is any different from the chart as it stands.
-pub fn is_needed(chart: &Chart, variant: Variant) -> bool {
-    match variant {
-        Variant::Original | Variant::Drifted(Drift::Chance) => false,
-        Variant::WithoutSchema => chart
-            .units
-            .iter()
-            .any(|unit| chart.find(&format!("{}values.schema.json", unit.folder)).is_some()),
-        _ => true,
+    /// Whether this drift could change anything.
+    pub fn feels(&self, drift: Drift) -> bool {
+        match drift {
+            Drift::Order => !self.reversed.is_empty(),
+            Drift::Time => !self.later.is_empty(),
+            Drift::Revision => !self.next_revision.is_empty(),
+            Drift::Chance | Drift::ChartVersion | Drift::All => true,
+        }
     }
 }
 
@@ -117,17 +164,13 @@ pub fn write<'a>(
             .find_map(|unit| file.path.strip_prefix(&unit.folder))
             .unwrap_or_default();
         match (own_name, variant) {
-            (".helmignore", _)
-            | (
-                "values.schema.json",
-                Variant::WithoutSchema | Variant::ValuesOnly | Variant::Drifted(_),
-            ) => {}
-            ("Chart.yaml" | "requirements.yaml", Variant::Drifted(Drift::ChartVersion)) => {
-                put(&file.path, next_version(chart.yaml(&file.path)?).to_string().as_bytes())?;
+            (".helmignore", _) => {}
+            ("values.schema.json", _) if variant != Variant::Original => {}
+            (_, Variant::SetsOnly) if file.path != "Chart.yaml" => {}
+            ("Chart.yaml" | "requirements.yaml", _) if variant != Variant::Original => {
+                put(&file.path, metadata(chart.yaml(&file.path)?, variant).to_string().as_bytes())?;
             }
-            ("Chart.yaml" | "requirements.yaml" | "values.yaml", _) => {
-                put(&file.path, file.bytes())?
-            }
+            ("values.yaml", _) => put(&file.path, file.bytes())?,
             (_, Variant::ValuesOnly) => {}
             _ => match by_file.get_mut(&id) {
                 Some(edits) => put(&file.path, edited(file.text(), edits).as_bytes())?,
@@ -135,14 +178,15 @@ pub fn write<'a>(
             },
         }
     }
-    if variant == Variant::ValuesOnly {
-        put("templates/values.yaml", VALUES_TEMPLATE.as_bytes())?;
+    match variant.prints_values() {
+        true => put("templates/values.yaml", VALUES_TEMPLATE.as_bytes())?,
+        false => put("templates/_holdfast.tpl", HELPERS.as_bytes())?,
     }
     Ok(())
 }
 
 fn edited(text: &str, edits: &mut [&Edit]) -> String {
-    edits.sort_by_key(|edit| edit.range.start);
+    edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
     let (mut new, mut at) = (String::new(), 0);
     for edit in edits {
         // An edit inside another's range has been replaced along with it.
@@ -154,18 +198,38 @@ fn edited(text: &str, edits: &mut [&Edit]) -> String {
     new + text.get(at..).unwrap_or_default()
 }
 
-/// Subcharts get a new version too, so the constraints on them are opened.
-fn next_version(mut metadata: Value) -> Value {
-    if let Some(version) = metadata.get_mut("version") {
-        let old = version.as_str().map_or_else(|| version.to_string(), str::to_owned);
-        let (core, rest) = old.split_at(old.find(['-', '+']).unwrap_or(old.len()));
-        let bumped: Vec<_> = core.split('.').map(crate::runner::probes::next_text).collect();
-        *version = format!("{}{rest}", bumped.join(".")).into();
+/// `Chart.yaml` or `requirements.yaml` for a variant.
+fn metadata(mut metadata: Value, variant: Variant) -> Value {
+    let Some(fields) = metadata.as_object_mut() else { return metadata };
+    if variant == Variant::SetsOnly {
+        fields.remove("dependencies");
     }
-    for dependency in
-        metadata.get_mut("dependencies").and_then(Value::as_array_mut).into_iter().flatten()
-    {
-        dependency.get_mut("version").into_iter().for_each(|version| *version = ">=0.0.0-0".into());
+    let is_next = variant.drifts(Drift::ChartVersion);
+    for (key, field) in fields {
+        match (key.as_str(), field) {
+            ("version", version) if is_next => *version = next_version(version).into(),
+            // YAML lets these be numbers, and Helm's reader of JSON does not.
+            ("version" | "appVersion", version @ Value::Number(_)) => {
+                *version = version.to_string().into();
+            }
+            ("dependencies", Value::Array(dependencies)) => {
+                for dependency in dependencies.iter_mut().filter_map(Value::as_object_mut) {
+                    // Subcharts may get a new version too.
+                    dependency.insert("version".to_owned(), ">=0.0.0-0".into());
+                    if variant.prints_values() {
+                        dependency.retain(|key, _| key != "condition" && key != "tags");
+                    }
+                }
+            }
+            _ => {}
+        }
     }
     metadata
+}
+
+fn next_version(version: &Value) -> String {
+    let old = version.as_str().map_or_else(|| version.to_string(), str::to_owned);
+    let (core, rest) = old.split_at(old.find(['-', '+']).unwrap_or(old.len()));
+    let bumped: Vec<_> = core.split('.').map(super::probes::next_text).collect();
+    format!("{}{rest}", bumped.join("."))
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use glob::Pattern;
 
 use crate::chart::{self, BY_SEGMENT, Chart};
+use crate::values::ValuesPath;
 use holdfast_core::manifest::Source;
 use holdfast_core::problem::Problem;
 use holdfast_host::input;
@@ -17,8 +18,34 @@ pub struct Inputs {
     pub namespace: String,
     /// Read once, since one may be a pipe.
     pub values: Vec<Source>,
-    /// `--set` and its like, and the flags after `--`.
+    pub sets: Vec<Set>,
+    /// Helm's other flags.
     pub flags: Vec<String>,
+}
+
+/// One `--set`, or one of its like.
+pub struct Set {
+    /// Without its dashes.
+    pub flag: &'static str,
+    /// Like `a=1,b.c=2`.
+    pub assignments: String,
+}
+
+impl Inputs {
+    /// Helm's own, where none is given. The linter tries others only in place of these.
+    pub const RELEASE: &str = "release-name";
+    pub const NAMESPACE: &str = "default";
+}
+
+impl Set {
+    /// It sets nothing but what is under `path`.
+    pub(super) fn is_under(&self, path: &ValuesPath) -> bool {
+        let path = path.to_string();
+        self.assignments.split(',').all(|pair| {
+            !pair.contains('=')
+                || pair.strip_prefix(&path).is_some_and(|rest| rest.starts_with(['.', '[', '=']))
+        })
+    }
 }
 
 /// The defaults, or a file of values on top of them.

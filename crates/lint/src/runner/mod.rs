@@ -1,8 +1,10 @@
-//! Runs `helm template`.
+//! Runs `helm template`: for the user's values, and for those that the linter makes up.
 
 mod copy;
+mod failure;
 mod gather;
 mod inputs;
+mod merged;
 mod parallel;
 mod probes;
 mod scratch;
@@ -14,35 +16,38 @@ use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 pub use copy::{Drift, Lookups, Variant};
+pub use failure::{Failure, shortened};
 pub use gather::Gatherer;
-pub use inputs::{Fixture, Inputs, fixtures};
-pub use parallel::in_parallel;
+pub use inputs::{Fixture, Inputs, Set, fixtures};
 
 use self::copy::Edits;
 use self::scratch::Scratch;
 use super::chart::Chart;
-use super::template::Templates;
+use super::template::{LOOKED_UP, LookupMarks, Templates};
 use super::values::{Step, ValuesPath};
 use holdfast_core::manifest::{Source, yaml};
 use holdfast_core::problem::{Problem, shell_word};
+use holdfast_core::refs::Kinds;
 
 /// One value put in place of another.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Override {
     pub path: ValuesPath,
     pub value: Value,
-    /// Values files that do it, in order.
-    pub files: Vec<Value>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub fixture: &'a Fixture,
-    pub change: Option<&'a Override>,
+    pub changes: &'a [Override],
+    /// Those that the changes are made to.
+    pub values: &'a Value,
+    /// In place of the user's.
+    pub release: Option<&'a str>,
+    pub namespace: Option<&'a str>,
     pub variant: Variant,
     /// Where to start; a render that fails goes further.
     pub lookups: Lookups,
@@ -50,7 +55,21 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn of(fixture: &'a Fixture) -> Self {
-        Self { fixture, change: None, variant: Variant::Original, lookups: Lookups::Empty }
+        Self {
+            fixture,
+            changes: &[],
+            values: &Value::Null,
+            release: None,
+            namespace: None,
+            variant: Variant::Original,
+            lookups: Lookups::Empty,
+        }
+    }
+
+    fn is_made_up(&self) -> bool {
+        !self.changes.is_empty()
+            || self.release.or(self.namespace).is_some()
+            || self.variant != Variant::Original
     }
 }
 
@@ -59,100 +78,101 @@ pub struct Rendered {
     pub lookups: Lookups,
 }
 
-/// Helm's error, which may quote values.
-pub struct Failure(pub String);
-
-impl Failure {
-    /// The chart called `fail` or `required`.
-    fn is_deliberate(&self) -> bool {
-        self.0.contains("execution error at")
-    }
-}
-
 pub struct Renderer<'a> {
     helm: &'a Path,
     pub chart: &'a Chart,
     inputs: &'a Inputs,
     edits: Edits,
+    lookup_marks: LookupMarks,
     scratch: Scratch,
     copies: Mutex<HashMap<(Variant, Lookups), PathBuf>>,
 }
 
 impl<'a> Renderer<'a> {
-    pub fn new(helm: &'a Path, templates: &Templates<'a>, inputs: &'a Inputs) -> Result<Self> {
-        let (chart, edits) = (templates.chart, Edits::new(templates.chart, &templates.facts.sites));
-        Ok(Self { helm, chart, inputs, edits, scratch: Scratch::new()?, copies: Mutex::default() })
+    pub fn new(
+        helm: &'a Path,
+        templates: &Templates<'a>,
+        inputs: &'a Inputs,
+        kinds: &Kinds,
+    ) -> Result<Self> {
+        Ok(Self {
+            helm,
+            chart: templates.chart,
+            inputs,
+            edits: Edits::new(templates, kinds),
+            lookup_marks: templates.facts.sites.lookup_marks(templates.chart),
+            scratch: Scratch::new()?,
+            copies: Mutex::default(),
+        })
     }
 
-    /// Whether this drift could change anything.
-    pub fn feels(&self, drift: Drift) -> bool {
-        matches!(drift, Drift::Chance | Drift::ChartVersion)
-            || !self.edits.for_variant(Variant::Drifted(drift)).is_empty()
-    }
-
+    /// Goes past what an empty `lookup` brings on, as far as it can.
     pub fn render(&self, mut request: Request) -> Result<Result<Rendered, Failure>> {
-        let mut earlier = Vec::new();
+        let mut earlier: Vec<Failure> = Vec::new();
         loop {
             let failure = match self.run(request)? {
                 Ok(source) => return Ok(Ok(Rendered { source, lookups: request.lookups })),
                 Err(failure) => failure,
             };
-            let can = |lookups| !self.edits.for_lookups(lookups).is_empty();
-            request.lookups = match request.lookups {
-                Lookups::Empty if failure.is_deliberate() && can(Lookups::Disarmed) => {
-                    Lookups::Disarmed
-                }
-                Lookups::Empty | Lookups::Disarmed
-                    if !failure.is_deliberate()
-                        && failure.0.contains("templates/")
-                        && can(Lookups::Answered) =>
-                {
-                    Lookups::Answered
-                }
-                // An error that only the made-up answers bring on would mislead.
-                Lookups::Answered
-                    if !failure.is_deliberate()
-                        && !earlier.contains(&failure.0)
-                        && let Some(first) = earlier.first() =>
-                {
-                    return Ok(Err(Failure(format!(
-                        "{first} (made-up results for `lookup` did not help)"
-                    ))));
-                }
-                _ => return Ok(Err(failure)),
-            };
-            earlier.push(failure.0);
+            if let Some(further) = self.further(&request, &failure) {
+                request.lookups = further;
+                earlier.push(failure);
+                continue;
+            }
+            // An error that only the stand-ins bring on would mislead.
+            let is_new = !failure.is_deliberate && !earlier.contains(&failure);
+            let is_ours = self.comes_of_lookup(&failure) == Some(true)
+                || (is_new && request.lookups == Lookups::Answered);
+            return Ok(Err(match earlier.into_iter().next() {
+                Some(first) if is_ours => Failure {
+                    cause: format!("{} (made-up results for `lookup` did not help)", first.cause),
+                    ..first
+                },
+                _ => failure,
+            }));
         }
     }
 
-    /// The values that the templates see, as Helm merges them.
-    pub fn values(&self, fixture: &Fixture) -> Result<Result<Value, Failure>> {
-        let rendered =
-            self.run(Request { variant: Variant::ValuesOnly, ..Request::of(fixture) })?;
-        Ok(rendered.and_then(|source| {
-            let encoded = source.text().lines().find_map(|line| line.strip_prefix("  values: "));
-            let json = encoded.and_then(|encoded| {
-                BASE64_STANDARD.decode(encoded.trim().trim_matches(['"', '\''])).ok()
-            });
-            json.and_then(|json| serde_json::from_slice(&json).ok())
-                .ok_or_else(|| Failure("Helm did not print them".to_owned()))
-        }))
+    fn further(&self, request: &Request, failure: &Failure) -> Option<Lookups> {
+        // The templates do not show every way that a lookup's result takes, so for the user's own
+        // values it is worth a run to find out.
+        let may_help = self.comes_of_lookup(failure) != Some(false) || !request.is_made_up();
+        let next = match (request.lookups, failure.is_deliberate) {
+            (Lookups::Empty, true) => Lookups::Disarmed,
+            (Lookups::Empty | Lookups::Disarmed, false) => Lookups::Answered,
+            _ => return None,
+        };
+        (may_help && failure.at.is_some() && !self.edits.for_lookups(next).is_empty())
+            .then_some(next)
+    }
+
+    /// `None` where the templates do not tell.
+    fn comes_of_lookup(&self, failure: &Failure) -> Option<bool> {
+        if failure.cause.contains(LOOKED_UP) {
+            return Some(true);
+        }
+        if failure.is_deliberate {
+            return self.lookup_marks.has_message(&failure.cause);
+        }
+        let line = failure.at.as_ref().and_then(|at| self.chart.rendered_as(&at.file).zip(at.line));
+        Some(line.is_some_and(|(file, line)| self.lookup_marks.has_line(file, line)))
     }
 
     fn folder(&self, mut variant: Variant, lookups: Lookups) -> Result<PathBuf> {
-        if !copy::is_needed(self.chart, variant) {
-            if lookups == Lookups::Empty {
-                return Ok(std::path::absolute(&self.chart.path)?);
-            }
+        if variant == Variant::Drifted(Drift::Chance) {
             variant = Variant::Original;
+        }
+        let edits =
+            || self.edits.for_lookups(lookups).iter().chain(self.edits.for_variant(variant));
+        if variant == Variant::Original && edits().next().is_none() {
+            return Ok(std::path::absolute(&self.chart.path)?);
         }
         let mut copies = self.copies.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(folder) = copies.get(&(variant, lookups)) {
             return Ok(folder.clone());
         }
-        let edits = self.edits.for_lookups(lookups).iter().chain(self.edits.for_variant(variant));
         let folder = self.scratch.add("", |folder| {
-            copy::write(self.chart, variant, edits, folder)
+            copy::write(self.chart, variant, edits(), folder)
                 .with_context(|| format!("cannot copy the chart to {}", folder.display()))
         })?;
         copies.insert((variant, lookups), folder.clone());
@@ -161,7 +181,8 @@ impl<'a> Renderer<'a> {
 
     fn run(&self, request: Request) -> Result<Result<Source, Failure>> {
         let mut command = std::process::Command::new(self.helm);
-        command.arg("template").arg(format!("--namespace={}", self.inputs.namespace));
+        let namespace = request.namespace.unwrap_or(&self.inputs.namespace);
+        command.arg("template").arg(format!("--namespace={namespace}"));
         // Helm gets the values as UTF-8, under names without the commas that `-f` splits at.
         let mut files = Vec::new();
         let mut values_flag = |source: &Source| -> Result<[std::ffi::OsString; 2]> {
@@ -172,55 +193,70 @@ impl<'a> Renderer<'a> {
             files.push((path.display().to_string(), source.clone()));
             Ok(["-f".into(), path.into()])
         };
-        for source in self.inputs.values.iter().chain(&request.fixture.0) {
+        let given = self.inputs.values.iter().filter(|_| request.variant != Variant::SetsOnly);
+        for source in given.chain(&request.fixture.0) {
             command.args(values_flag(source)?);
         }
-        match request.change {
-            Some(change) if change.value.is_array() || change.value.is_object() => {
-                command.args(without_sets(&self.inputs.flags, &change.path))
-            }
-            _ => command.args(&self.inputs.flags),
-        };
-        if let Some(change) = request.change {
-            let flag = self.set_flag(change);
-            // Helm cannot `--set` a key under a null.
-            let is_in_list = change.path.steps().iter().any(|step| matches!(step, Step::Index(_)));
-            for file in change.files.iter().filter(|_| flag.is_none() || is_in_list) {
-                command.args(values_flag(&Source::new("made-up values", file.to_string()))?);
-            }
-            command.args(flag);
+        command.args(&self.inputs.flags).args(self.set_flags(request.changes));
+        for file in self.made_up_files(&request) {
+            command.args(values_flag(&Source::new("made-up values", file.to_string()))?);
         }
         let folder = self.folder(request.variant, request.lookups)?;
-        command.arg("--").arg(&self.inputs.release).arg(&folder);
+        command.arg("--").arg(request.release.unwrap_or(&self.inputs.release)).arg(&folder);
         let output = command.stdin(Stdio::null()).output().context("cannot run helm")?;
         if output.status.success() {
             let text = String::from_utf8(output.stdout)
                 .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
             return Ok(Ok(Source::new("the render", text)));
         }
-        let mut message = error_of(&String::from_utf8_lossy(&output.stderr))
-            .unwrap_or_else(|| format!("helm ended with {}", output.status));
+        let mut stderr = String::from_utf8_lossy(&output.stderr)
+            .replace(&*folder.to_string_lossy(), &self.chart.path.to_string_lossy());
         for (index, (path, source)) in files.iter().enumerate() {
-            if message.contains(path) && index < self.inputs.values.len() {
+            if stderr.contains(path) && index < self.inputs.values.len() && !request.is_made_up() {
                 return Err(broken_values(source).into());
             }
-            message = message.replace(path, source.name());
+            stderr = stderr.replace(path, source.name());
         }
-        if request.change.is_none() && request.variant == Variant::Original {
-            self.check_usage(&message)?;
+        let failure = Failure::read(&stderr)
+            .unwrap_or_else(|| Failure::plain(format!("helm ended with {}", output.status)));
+        if !request.is_made_up() && failure.at.is_none() {
+            self.check_usage(&failure.cause)?;
         }
-        Ok(Err(Failure(
-            message.replace(&*folder.to_string_lossy(), &self.chart.path.to_string_lossy()),
-        )))
+        Ok(Err(failure))
+    }
+
+    /// Helm merges maps, so a first file takes away those that the second one replaces.
+    fn made_up_files(&self, request: &Request) -> impl Iterator<Item = Value> {
+        let (mut unset, mut set) = (Value::Null, Value::Null);
+        for change in request.changes {
+            // Helm cannot `--set` a key under a null.
+            let is_in_list = change.path.steps().iter().any(|step| matches!(step, Step::Index(_)));
+            if self.set_flag(change).is_none() || is_in_list {
+                change.path.put(change.value.clone(), &mut set, request.values);
+            }
+            if change.value.is_object() {
+                change.path.put(Value::Null, &mut unset, request.values);
+            }
+        }
+        [unset, set].into_iter().filter(Value::is_object)
+    }
+
+    /// The user's, less those within a collection that is replaced, and then ours.
+    fn set_flags(&self, changes: &[Override]) -> Vec<String> {
+        let collections =
+            changes.iter().filter(|new| new.value.is_array() || new.value.is_object());
+        let is_replaced = |set: &Set| collections.clone().any(|new| set.is_under(&new.path));
+        let given = self.inputs.sets.iter().filter(|set| !is_replaced(set));
+        given
+            .map(|set| format!("--{}={}", set.flag, set.assignments))
+            .chain(changes.iter().filter_map(|change| self.set_flag(change)))
+            .collect()
     }
 
     /// The user's `--set` beats any file, so where it may touch the value it takes a later `--set`.
     fn set_flag(&self, change: &Override) -> Option<String> {
-        let key = change.path.steps().iter().rev().find_map(|step| match step {
-            Step::Key(key) => Some(key),
-            _ => None,
-        })?;
-        self.inputs.flags.iter().find(|flag| flag.contains(&**key))?;
+        let key = change.path.last_key()?;
+        self.inputs.sets.iter().find(|set| set.assignments.contains(key))?;
         Some(match &change.value {
             Value::String(text) => format!(
                 "--set-string={}={}",
@@ -256,29 +292,6 @@ impl<'a> Renderer<'a> {
             Ok(())
         }
     }
-}
-
-/// The flags, less each `--set` that sets nothing but what is under `path`.
-fn without_sets<'a>(flags: &'a [String], path: &ValuesPath) -> impl Iterator<Item = &'a String> {
-    let path = path.to_string();
-    let is_under = move |pair: &str| {
-        pair.split_once('=').is_none()
-            || pair.strip_prefix(&path).is_some_and(|rest| rest.starts_with(['.', '[', '=']))
-    };
-    let is_dropped = move |at: usize| matches!(flags.get(at..at + 2), Some([flag, value]) if flag.starts_with("--set") && !flag.contains('=') && value.split(',').all(&is_under));
-    flags
-        .iter()
-        .enumerate()
-        .filter(move |(at, _)| !is_dropped(*at) && !at.checked_sub(1).is_some_and(&is_dropped))
-        .map(|(_, flag)| flag)
-}
-
-/// Without the warnings before it and the advice after it.
-fn error_of(stderr: &str) -> Option<String> {
-    let start = if stderr.starts_with("Error: ") { Some(0) } else { stderr.find("\nError: ") };
-    let error = stderr[start.unwrap_or(0)..].trim().trim_start_matches("Error: ");
-    let error = error.split("Use --debug flag").next().unwrap_or_default();
-    Some(error.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|error| !error.is_empty())
 }
 
 /// The first fault of a values file, with its line.

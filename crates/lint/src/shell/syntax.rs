@@ -30,7 +30,8 @@ pub fn program(text: &str) -> Result<Program, Unread> {
     let options = ParserOptions::default();
     // The parser takes no process substitution after `&>`.
     let text = format!("{text}\n").replace("&> >(", " > >(");
-    let tokens = parsed(|| brush_parser::uncached_tokenize_str(&text, &options.tokenizer_options()))?;
+    let tokens =
+        parsed(|| brush_parser::uncached_tokenize_str(&text, &options.tokenizer_options()))?;
     check_blocks(&tokens)?;
     parsed(|| brush_parser::parse_tokens(&tokens, &options))
 }

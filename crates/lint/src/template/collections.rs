@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::defaults::Defaults;
 use super::output::{Branch, Guard, Piece};
 use super::value::{Depth, Form, Format, Value, View};
 use crate::values::{Step, ValuesPath};
@@ -11,6 +12,7 @@ use crate::values::{Step, ValuesPath};
 pub struct Returned {
     pub collection: ValuesPath,
     pub change: Change,
+    pub defaults: Defaults,
     pub manner: Manner,
     /// The helper writes nothing else.
     pub is_all: bool,
@@ -70,6 +72,7 @@ pub fn returned(pieces: &[Piece]) -> Vec<Returned> {
             {
                 Some(known) => {
                     known.returned.change = known.returned.change.max(returned.change);
+                    known.returned.defaults.extend(returned.defaults);
                     known.pieces.extend(own);
                 }
                 None => carried.push(Carried {
@@ -90,7 +93,9 @@ pub fn returned(pieces: &[Piece]) -> Vec<Returned> {
             (0..pieces.len()).any(|i| !one.pieces.contains(&i) && !own_stand_ins.contains(&i));
         returned.is_all &= !has_more;
         if !own_stand_ins.is_empty() {
+            let written: Vec<_> = own_stand_ins.iter().map(|index| pieces[*index]).collect();
             returned.change = Change::Defaulted;
+            returned.defaults.extend(Defaults::written(&written, &returned.collection));
         } else if has_more && returned.wrapper.is_none() {
             returned.change = returned.change.max(Change::Reshaped);
         }
@@ -110,7 +115,15 @@ fn stand_ins(carried: &Carried, pieces: &[&Piece]) -> Vec<usize> {
                 .iter()
                 .any(|(path, _)| *path == carried.returned.collection)
     };
-    (0..pieces.len()).filter(|index| pieces[*index].guards.iter().any(is_instead)).collect()
+    // Within a loop over the collection, a test of its keys picks items.
+    let is_for_item = |guard: &Rc<Guard>| {
+        guard.branch == Branch::Loop
+            && guard.subject.paths().any(|(path, _)| *path == carried.returned.collection)
+    };
+    let stands_in = |guards: &[Rc<Guard>]| {
+        guards.iter().take_while(|guard| !is_for_item(guard)).any(is_instead)
+    };
+    (0..pieces.len()).filter(|index| stands_in(&pieces[*index].guards)).collect()
 }
 
 /// `groups`, if the text ends in `groups:`.
@@ -147,7 +160,10 @@ fn written(value: &Value) -> Vec<Returned> {
     let is_plain =
         |form: &Form| matches!(form, Form::Text(_) | Form::File(_)) && form.has_content();
     if value.forms.iter().any(is_plain) {
-        found.iter_mut().for_each(|one| one.change = Change::Defaulted);
+        for one in &mut found {
+            one.change = Change::Defaulted;
+            one.defaults.extend(Defaults::unknown());
+        }
     }
     found
 }
@@ -167,6 +183,7 @@ fn serialised<'a>(
         } else {
             Change::Reshaped
         }),
+        defaults: Defaults::of(data, collection),
         manner: if format == Format::Data { Manner::Serialised } else { Manner::Words },
         is_all: !is_mixed(data, collection),
         wrapper: wrapper.cloned(),
@@ -183,11 +200,8 @@ fn is_mixed(value: &Value, collection: &ValuesPath) -> bool {
 
 /// What it means that the value may be something else than the collection, if it may.
 fn addition(value: &Value, collection: &ValuesPath) -> Option<Change> {
-    let is_other = |form: &Form| {
-        form.has_content() && !matches!(form, Form::Values(path, _) if path == collection)
-    };
     let is_altered = value.paths().any(|found| found == (collection, View::Altered));
-    value.forms.iter().any(is_other).then_some(if is_altered {
+    (!Defaults::of(value, collection).is_empty()).then_some(if is_altered {
         Change::Extended
     } else {
         Change::Defaulted
@@ -230,6 +244,7 @@ fn looped<'a>(guard: &'a Guard, body: &'a [&Piece]) -> impl Iterator<Item = Retu
             Some(Returned {
                 collection: collection.clone(),
                 change,
+                defaults: Defaults::of(&guard.subject, collection),
                 manner,
                 is_all: !is_mixed(&guard.subject, collection),
                 wrapper: None,

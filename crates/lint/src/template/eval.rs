@@ -5,8 +5,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::collections;
+use super::defaults::Defaults;
 use super::output::{Branch, Content, Guard, Guards, Output, Piece};
 use super::syntax::{BranchNode, CommandNode, Expr, ListNode, Node, Number, PipeNode};
+use super::uses::Collection;
 use super::value::{Depth, Form, FromLookup, Value, View};
 use super::{Facts, Helper, Loop, Parsed};
 use crate::chart::{FileId, Place, Unit};
@@ -15,8 +17,8 @@ use crate::values::{Step, ValuesPath};
 const MAX_INCLUDE_DEPTH: usize = 20;
 
 /// The run of one template file.
-pub struct Run<'a> {
-    pub parsed: &'a Parsed<'a>,
+pub struct Run<'a, 'p> {
+    pub parsed: &'a Parsed<'p>,
     pub unit: &'a Unit,
     pub facts: &'a mut Facts,
     /// What `set` has put into `$` (under `None`) or into the values.
@@ -25,6 +27,8 @@ pub struct Run<'a> {
     pub guards: Vec<Rc<Guard>>,
     pub helpers: Vec<Arc<str>>,
     pub depth: usize,
+    /// How many calls of `fail` and `required` it has passed.
+    pub stops: usize,
 }
 
 /// One template or helper being run.
@@ -34,6 +38,8 @@ pub struct Frame {
     variables: Vec<Variable>,
     pub guards: Guards,
     pieces: Vec<Piece>,
+    loops: Vec<Loop>,
+    assignments: usize,
 }
 
 struct Variable {
@@ -56,8 +62,13 @@ impl Frame {
         self.variables.push(Variable { name: name.into(), value, depth: self.guards.len() });
     }
 
+    pub fn is_in_loop(&self) -> bool {
+        self.guards.iter().any(|guard| guard.is_loop_over_values())
+    }
+
     /// Inside a block the variable may also keep what it had.
     pub fn assign(&mut self, name: &str, mut value: Value) {
+        self.assignments += 1;
         let Some(variable) = self.variables.iter_mut().rfind(|variable| *variable.name == *name)
         else {
             return;
@@ -67,6 +78,15 @@ impl Frame {
             guard.subject.collect_reads(Depth::Surface, &mut value.reads);
         }
         value.lookup = value.lookup.or_else(|| steering(guards));
+        if guards.iter().any(|guard| guard.is_loop_over_values()) {
+            let is_new = |form: &Form| {
+                !variable.value.has(form) && !matches!(form, Form::Values(_, View::Fallback))
+            };
+            let new: Vec<_> = value.forms.iter().filter(|form| is_new(form)).cloned().collect();
+            // The defaults that the loop itself runs over stay defaults.
+            let is_looped = |form: &Form| guards.iter().any(|guard| guard.subject.has(form));
+            new.iter().filter(|form| !is_looped(form)).for_each(|form| value.mark_per_item(form));
+        }
         match guards {
             [] => variable.value = value,
             _ => variable.value.join(&value),
@@ -88,7 +108,7 @@ enum Block {
     Range,
 }
 
-impl Run<'_> {
+impl Run<'_, '_> {
     pub fn body(&mut self, file: FileId, body: &ListNode, dot: Value) -> Vec<Piece> {
         let mut frame = Frame {
             file,
@@ -96,12 +116,24 @@ impl Run<'_> {
             variables: Vec::new(),
             guards: Rc::new([]),
             pieces: Vec::new(),
+            loops: Vec::new(),
+            assignments: 0,
         };
         frame.declare("$", dot);
         if self.depth < MAX_INCLUDE_DEPTH {
             self.depth += 1;
             self.list(&mut frame, body);
             self.depth -= 1;
+        }
+        for mut found in frame.loops {
+            let stands_in = |piece: &Piece| {
+                piece.guards.iter().any(|guard| guard.is_for_empty(&found.collection))
+                    && piece.has_content()
+            };
+            if frame.pieces.iter().any(stands_in) {
+                found.defaults.extend(Defaults::unknown());
+            }
+            self.facts.loops.insert(found);
         }
         frame.pieces
     }
@@ -181,7 +213,9 @@ impl Run<'_> {
         let (outer_dot, declared) = (frame.dot.clone(), frame.variables.len());
         let mut inner = subject.clone();
         if block == Block::Range {
-            self.note_loop(frame.place(node.pos.offset), &subject);
+            let collection =
+                if node.pipe.decl.len() == 2 { Collection::Map } else { Collection::List };
+            self.facts.uses.note_collection(&subject, collection);
             inner = self.field(&subject, &Step::Each);
         }
         if let [key, _] = node.pipe.decl.as_slice() {
@@ -197,7 +231,14 @@ impl Run<'_> {
             frame.dot = inner;
         }
         let branch = if block == Block::Range { Branch::Loop } else { Branch::Then };
+        let (written, assignments, stops) = (frame.pieces.len(), frame.assignments, self.stops);
         self.branch(frame, &node.body, Guard { subject: subject.clone(), branch });
+        if block == Block::Range {
+            let is_check = self.stops > stops
+                && frame.assignments == assignments
+                && !frame.pieces[written..].iter().any(Piece::has_content);
+            self.note_loop(frame, node.pos.offset, &subject, is_check);
+        }
         frame.dot = outer_dot;
         if let Some(body) = &node.else_body {
             self.branch(frame, body, Guard { subject, branch: Branch::Else });
@@ -216,7 +257,7 @@ impl Run<'_> {
         frame.variables.truncate(declared);
     }
 
-    fn note_loop(&mut self, place: Place, subject: &Value) {
+    fn note_loop(&self, frame: &mut Frame, offset: usize, subject: &Value, is_check: bool) {
         let through = subject.forms.iter().filter_map(|form| match form {
             Form::Through(helper) => Some(helper.clone()),
             _ => None,
@@ -224,9 +265,14 @@ impl Run<'_> {
         let through: Vec<_> = through.collect();
         for (path, view) in subject.paths().filter(|(path, _)| !path.is_root()) {
             if view != View::Fallback && (view != View::Rebuilt || !through.is_empty()) {
-                let (collection, through, within) =
-                    (path.clone(), through.clone(), self.helpers.clone());
-                self.facts.loops.insert(Loop { place, collection, through, within });
+                frame.loops.push(Loop {
+                    place: frame.place(offset),
+                    collection: path.clone(),
+                    through: through.clone(),
+                    within: self.helpers.clone(),
+                    defaults: Defaults::of(subject, path),
+                    is_check,
+                });
             }
         }
     }
@@ -284,6 +330,9 @@ impl Run<'_> {
             && (release.as_str(), revision.as_str()) == ("Release", "Revision")
         {
             self.facts.sites.revisions.insert(frame.place(operand.pos().offset));
+        }
+        if base.lookup.is_some() {
+            self.facts.sites.note_use_of_lookup(frame.place(operand.pos().offset));
         }
         fields.iter().fold(base, |value, field| self.field(&value, &Step::key(field)))
     }

@@ -1,6 +1,7 @@
 //! What Helm's template functions do to collections. Any other function only passes on what it read.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::collections::{self, Change, Manner};
 use super::eval::{self, Frame, Run};
@@ -10,7 +11,7 @@ use super::value::{Depth, Fields, Form, Format, FromLookup, Indent, Value, View}
 use crate::values::{Step, ValuesPath};
 use crate::wildcard::UNKNOWN;
 
-impl Run<'_> {
+impl Run<'_, '_> {
     /// `args` are the values of `operands`, and then what was piped in.
     pub fn function(
         &mut self,
@@ -22,9 +23,12 @@ impl Run<'_> {
     ) -> Value {
         let place = frame.place(offset);
         let name = plain_name(name);
+        self.facts.uses.note_call(&name, &args);
+        self.facts.sites.note_call(&name, place, args.iter().any(|arg| arg.lookup.is_some()));
+        self.stops += usize::from(matches!(name.as_str(), "fail" | "required"));
         let value = match (name.as_str(), args.as_slice()) {
-            ("include", [helper, dot]) => match helper.literal() {
-                Some(helper) => self.include(helper, dot.clone()),
+            ("include", [helper, dot]) => match self.helper_name(helper) {
+                Some(helper) => self.include(&helper, dot.clone()),
                 None => Value::derived(Form::Other, &args, Depth::Contents),
             },
             ("tpl", [text, dot]) => self.tpl(text, dot),
@@ -34,17 +38,20 @@ impl Run<'_> {
                 Value { lookup, ..Form::Found(place, ValuesPath::default()).into() }
             }
             ("fail", _) => {
+                self.guards.last().inspect(|guard| self.facts.uses.note_stop(guard));
                 self.facts.sites.note_stop(place, None, &self.guards, None);
+                self.facts.sites.note_message(args.first(), &self.guards, None);
                 Value::default()
             }
-            ("required", [_, value]) => {
+            ("required", [text, value]) => {
+                self.facts.sites.note_message(Some(text), &self.guards, Some(value));
                 let message = operands.first().map(|message| message.pos().offset);
                 self.facts.sites.note_stop(place, message, &self.guards, value.lookup.as_ref());
                 value.clone()
             }
-            ("now", _) => {
-                self.facts.sites.clocks.insert(place);
-                Form::Other.into()
+            ("pick", [map, keys @ ..]) if keys.iter().all(|key| key.literal().is_some()) => {
+                let field = |key: &Value| (key.as_step(), self.field(map, &key.as_step()));
+                Value::dict(keys.iter().map(field).collect())
             }
             ("index" | "get", [base, keys @ ..]) => self.descend(base, keys),
             ("dig", [keys @ .., default, base]) => either(&self.descend(base, keys), [default]),
@@ -88,6 +95,11 @@ impl Run<'_> {
         value
     }
 
+    fn helper_name(&self, name: &Value) -> Option<Arc<str>> {
+        let by_value = || name.paths().find_map(|(path, _)| self.parsed.helper_at(path));
+        name.literal().cloned().or_else(by_value)
+    }
+
     fn descend(&mut self, base: &Value, keys: &[Value]) -> Value {
         keys.iter().fold(base.clone(), |value, key| {
             let mut field = self.field(&value, &key.as_step());
@@ -111,10 +123,13 @@ impl Run<'_> {
 
     fn dict(&mut self, frame: &Frame, args: &[Value]) -> Value {
         let dict = Value::dict(Fields::new());
-        args.as_chunks()
+        let dict = args
+            .as_chunks()
             .0
             .iter()
-            .fold(dict, |dict, [key, value]| self.set(frame, &dict, key, value))
+            .fold(dict, |dict, [key, value]| self.set(frame, &dict, key, value));
+        // It is made here, not filled by a loop that it stands in.
+        Value { per_item: Vec::new(), ..dict }
     }
 
     fn set(&mut self, frame: &Frame, map: &Value, key: &Value, value: &Value) -> Value {
@@ -122,6 +137,9 @@ impl Run<'_> {
         for form in map.forms.clone() {
             let owner = match &form {
                 Form::Dict(fields) => {
+                    if step != Step::Each && frame.is_in_loop() && !form.has_content() {
+                        map.mark_per_item(&form);
+                    }
                     fields.borrow_mut().entry(step.clone()).or_default().join(value);
                     continue;
                 }
@@ -319,7 +337,13 @@ fn pure(name: &str, args: Vec<Value>) -> Value {
             }
             None => Value::derived(Form::Other, &args, Depth::Contents),
         },
-        ("not" | "empty", _) => test(Depth::Surface, |truth| Some(!truth)),
+        ("not" | "empty", _) => Value {
+            is_negated: !args.iter().any(|arg| arg.is_negated),
+            ..test(Depth::Surface, |truth| Some(!truth))
+        },
+        ("eq", [a, b]) if [a, b].iter().any(|side| side.as_step() == Step::Index(0)) => {
+            Value { is_negated: true, ..test(Depth::Contents, |_| None) }
+        }
         ("kindIs" | "typeIs", _) => test(Depth::Surface, |_| None),
         ("eq" | "ne" | "lt" | "le" | "gt" | "ge", _) => test(Depth::Contents, |_| None),
         _ => Value::derived(Form::Other, &args, Depth::Contents),

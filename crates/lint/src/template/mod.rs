@@ -1,12 +1,14 @@
 //! A chart's Go templates, read without rendering them.
 
 mod collections;
+mod defaults;
 mod eval;
 mod functions;
 mod outline;
 mod output;
 mod sites;
 mod syntax;
+mod uses;
 mod value;
 
 use std::cell::OnceCell;
@@ -16,9 +18,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use collections::{Change, Manner, Returned};
+pub use defaults::Defaults;
 pub use outline::{Definition, Line, Outline};
-pub use sites::{Edit, LOOKED_UP, Sites};
+pub use sites::{Edit, HELPERS, LOOKED_UP, LookupMarks, Order, Sites};
 pub use syntax::actions;
+pub use uses::{Collection, Literal, Uses};
 pub use value::{Depth, Reads};
 
 use self::eval::Run;
@@ -41,6 +45,10 @@ pub struct Loop {
     pub through: Vec<Arc<str>>,
     /// The helpers that it stands in, outermost first.
     pub within: Vec<Arc<str>>,
+    /// What it runs over, or its template writes, when the collection is empty.
+    pub defaults: Defaults,
+    /// It writes nothing, and can stop the render: it checks the values.
+    pub is_check: bool,
 }
 
 pub struct Helper {
@@ -64,6 +72,7 @@ pub struct Facts {
     pub loops: BTreeSet<Loop>,
     pub helpers: BTreeMap<Arc<str>, Helper>,
     pub sites: Sites,
+    pub uses: Uses,
     steps: usize,
 }
 
@@ -77,6 +86,22 @@ impl Facts {
 struct Parsed<'a> {
     chart: &'a Chart,
     defines: HashMap<&'a str, (FileId, &'a DefineNode)>,
+    /// The values of each chart, parents first.
+    defaults: OnceCell<Vec<(&'a Unit, serde_json::Value)>>,
+}
+
+impl<'a> Parsed<'a> {
+    /// The helper that a value names by default: a parent chart hands its own to a subchart so.
+    fn helper_at(&self, path: &ValuesPath) -> Option<Arc<str>> {
+        let name = |(unit, values): &(&Unit, serde_json::Value)| {
+            Some(unit.own_path(path)?.get(values).as_str()?.into())
+        };
+        let read = |unit: &'a Unit| {
+            Some((unit, self.chart.yaml(&format!("{}values.yaml", unit.folder)).ok()?))
+        };
+        let all = self.defaults.get_or_init(|| self.chart.units.iter().filter_map(read).collect());
+        all.iter().find_map(name)
+    }
 }
 
 pub struct Templates<'a> {
@@ -120,7 +145,7 @@ impl<'a> Templates<'a> {
         let defines = defines.flat_map(|(file, tree)| {
             tree.defines.iter().map(move |define| (define.name.as_str(), (file, define)))
         });
-        let parsed = Parsed { chart, defines: defines.collect() };
+        let parsed = Parsed { chart, defines: defines.collect(), defaults: OnceCell::new() };
         for unit in chart.units.iter().filter(|unit| !unit.is_library) {
             for (file, tree) in files(unit) {
                 let path = &chart.file(file).path[unit.folder.len()..];
@@ -158,7 +183,7 @@ impl<'a> Templates<'a> {
         Ok(templates)
     }
 
-    fn run<'r>(&'r mut self, parsed: &'r Parsed<'r>, unit: &'r Unit) -> Run<'r> {
+    fn run<'r, 'p>(&'r mut self, parsed: &'r Parsed<'p>, unit: &'r Unit) -> Run<'r, 'p> {
         let facts = &mut self.facts;
         Run {
             parsed,
@@ -168,6 +193,7 @@ impl<'a> Templates<'a> {
             guards: Vec::new(),
             helpers: Vec::new(),
             depth: 0,
+            stops: 0,
         }
     }
 
@@ -177,8 +203,17 @@ impl<'a> Templates<'a> {
         Some(outline.get_or_init(|| Outline::of(self.chart, output)))
     }
 
-    pub fn definitions(&self) -> impl Iterator<Item = Definition> {
-        let manifests = self.outputs.keys().filter(|name| !name.ends_with("NOTES.txt"));
-        manifests.filter_map(|name| self.outline(name)).flat_map(Outline::definitions)
+    /// Every line that a manifest can have.
+    pub fn lines(&self) -> impl Iterator<Item = &Line> {
+        self.manifests().flat_map(|outline| &outline.lines)
+    }
+
+    fn manifests(&self) -> impl Iterator<Item = &Outline> {
+        let names = self.outputs.keys().filter(|name| !name.ends_with("NOTES.txt"));
+        names.filter_map(|name| self.outline(name))
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
+        self.manifests().flat_map(Outline::definitions)
     }
 }

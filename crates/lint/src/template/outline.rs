@@ -8,6 +8,8 @@ use super::value::{Depth, Form, Reads, Value, View};
 use crate::chart::{Chart, Place};
 use crate::values::ValuesPath;
 use crate::wildcard::UNKNOWN;
+use holdfast_core::manifest::GroupKind;
+use holdfast_core::refs::CORE_GROUP;
 
 /// An output that is written twice at each of many levels would grow without bound.
 const MAX_PIECES: usize = 200_000;
@@ -33,6 +35,11 @@ impl Line {
 
     pub fn written(&self) -> Reads {
         self.values.iter().flat_map(|value| value.all_reads(Depth::Contents)).collect()
+    }
+
+    /// What the `if` and `with` blocks around it test.
+    pub fn conditions(&self) -> Reads {
+        self.guards.iter().flat_map(|guard| guard.tested()).collect()
     }
 
     /// The collections that it is written once an item of.
@@ -74,11 +81,26 @@ pub struct Outline {
 }
 
 /// An object that a template can write, as opposed to a reference to one.
-pub struct Definition {
+pub struct Definition<'a> {
     /// These may have unknown parts.
     pub api_version: String,
     pub kind: String,
-    pub place: Place,
+    /// That of its `kind`.
+    pub line: &'a Line,
+}
+
+impl Definition<'_> {
+    /// A machine's kind whose group the text does not tell is taken to be Cluster API's.
+    pub fn group_kind(&self) -> GroupKind {
+        let mut kind = GroupKind::of(&self.api_version, &self.kind);
+        if kind.group.is_empty()
+            && self.api_version.contains(UNKNOWN)
+            && kind.kind.contains("Machine")
+        {
+            CORE_GROUP.clone_into(&mut kind.group);
+        }
+        kind
+    }
 }
 
 impl Outline {
@@ -97,7 +119,7 @@ impl Outline {
         start..length.map_or(self.lines.len(), |length| index + length)
     }
 
-    pub fn definitions(&self) -> impl Iterator<Item = Definition> {
+    pub fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
         self.lines.iter().enumerate().filter_map(|(index, line)| {
             let ("kind", kind) = line.key()? else { return None };
             let is_inside = |other: &&Line| {
@@ -116,7 +138,7 @@ impl Outline {
             let is_object =
                 sibling("metadata").or(sibling("spec")).is_some() && sibling("name").is_none();
             let api_version = sibling("apiVersion").map_or(UNKNOWN.to_string(), str::to_owned);
-            is_object.then(|| Definition { api_version, kind: kind.to_owned(), place: line.place })
+            is_object.then(|| Definition { api_version, kind: kind.to_owned(), line })
         })
     }
 }

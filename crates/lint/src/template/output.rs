@@ -7,6 +7,9 @@ use std::sync::Arc;
 use super::collections::Returned;
 use super::value::{Depth, Form, Reads, Value, is_nothing};
 use crate::chart::Place;
+use crate::values::ValuesPath;
+
+const MAX_TESTED: usize = 10;
 
 pub struct Output {
     /// `None` for a file.
@@ -49,6 +52,25 @@ impl Guard {
     pub fn is_taken_offline(&self) -> Option<bool> {
         let offline = self.subject.lookup.as_ref()?.offline;
         Some(offline.is_none_or(|truth| truth == (self.branch != Branch::Else)))
+    }
+
+    /// The values that an `if` or a `with` turns on. One that tests a helper's whole output reads
+    /// too many to turn on any.
+    pub fn tested(&self) -> Reads {
+        let reads = self.subject.all_reads(Depth::Surface);
+        if self.branch != Branch::Loop && reads.len() <= MAX_TESTED { reads } else { Reads::new() }
+    }
+
+    pub fn is_loop_over_values(&self) -> bool {
+        self.branch == Branch::Loop && self.subject.paths().next().is_some()
+    }
+
+    /// This branch is taken when the collection has nothing.
+    pub fn is_for_empty(&self, collection: &ValuesPath) -> bool {
+        let is_then = self.branch == Branch::Then;
+        self.branch != Branch::Loop
+            && self.subject.is_negated == is_then
+            && self.subject.all_reads(Depth::Surface).iter().any(|(path, _)| path == collection)
     }
 }
 

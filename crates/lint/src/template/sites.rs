@@ -3,19 +3,32 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::output::Guard;
 use super::syntax;
-use super::value::FromLookup;
+use super::value::{self, FromLookup};
 use crate::chart::{Chart, FileId, Place};
 use crate::values::{Step, ValuesPath};
+use crate::wildcard::{self, UNKNOWN};
 
 /// What a made-up answer of `lookup` has in each field. Charts often decode it, so it is base64.
 pub const LOOKED_UP: &str = "bG9va3Vw";
 /// Changes every field of a date.
 const LATER: &str = "9625h1m1s";
+
+/// What the edits call on. A loop takes a map in the order of its keys.
+pub const HELPERS: &str = "{{ define \"holdfast.values\" }}{{ $all := list }}{{ range . }}\
+    {{ $all = append $all . }}{{ end }}{{ toJson $all }}{{ end }}";
+
+/// The order of a map's items, which `keys` and `values` leave to chance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Sorted,
+    Reversed,
+}
 
 pub struct Edit {
     pub file: FileId,
@@ -26,7 +39,13 @@ pub struct Edit {
 #[derive(Default)]
 pub struct Sites {
     pub has_lookup: bool,
-    pub(super) clocks: BTreeSet<Place>,
+    clocks: BTreeSet<Place>,
+    /// The calls of `keys` and `values`.
+    listings: BTreeSet<Place>,
+    /// What works on a lookup's result.
+    lookup_uses: BTreeSet<Place>,
+    /// What each `fail` and `required` says on which a lookup has a say. It may have unknown parts.
+    lookup_messages: BTreeSet<Arc<str>>,
     pub(super) revisions: BTreeSet<Place>,
     stops: BTreeMap<Place, Stop>,
     /// The fields that are read from each lookup.
@@ -46,6 +65,44 @@ struct Stop {
 }
 
 impl Sites {
+    pub(super) fn note_call(&mut self, function: &str, place: Place, has_lookup: bool) {
+        match function {
+            "now" => drop(self.clocks.insert(place)),
+            "keys" | "values" => drop(self.listings.insert(place)),
+            _ => {}
+        }
+        if has_lookup {
+            self.note_use_of_lookup(place);
+        }
+    }
+
+    pub(super) fn note_use_of_lookup(&mut self, place: Place) {
+        self.lookup_uses.insert(place);
+    }
+
+    pub(super) fn note_message(
+        &mut self,
+        message: Option<&value::Value>,
+        guards: &[Rc<Guard>],
+        checked: Option<&value::Value>,
+    ) {
+        let mut inputs = guards.iter().map(|guard| &guard.subject).chain(checked);
+        if inputs.any(|input| input.lookup.is_some()) {
+            let pattern = message.and_then(value::Value::pattern);
+            let words = pattern.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+            self.lookup_messages.insert(words.unwrap_or_else(|| UNKNOWN.to_string()).into());
+        }
+    }
+
+    /// The lines on which a lookup's result is used, and the messages that one can bring on.
+    pub fn lookup_marks(&self, chart: &Chart) -> LookupMarks {
+        let line = |place: &Place| (place.file, chart.location(*place).line);
+        LookupMarks {
+            lines: self.lookup_uses.iter().map(line).collect(),
+            messages: self.lookup_messages.clone(),
+        }
+    }
+
     pub(super) fn note_stop(
         &mut self,
         place: Place,
@@ -99,11 +156,55 @@ impl Sites {
         self.clocks.iter().map(|place| replace(chart, *place, shift)).collect()
     }
 
+    /// Takes the chance out of `keys` and `values`, where the chart does not.
+    pub fn ordered(&self, chart: &Chart, order: Order) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for place in &self.listings {
+            let source = chart.file(place.file).text();
+            let end = syntax::command_end(source, place.offset);
+            let piped_to = source[end..].trim_start().strip_prefix('|').map(str::trim_start);
+            if piped_to.is_some_and(|next| next.starts_with("sortAlpha")) {
+                continue;
+            }
+            let is_keys = source[place.offset..].starts_with("keys");
+            if !is_keys {
+                edits.push(replace(chart, *place, |_| "include \"holdfast.values\"".to_owned()));
+            }
+            let text = match (is_keys, order) {
+                (true, Order::Sorted) => " | sortAlpha",
+                (true, Order::Reversed) => " | sortAlpha | reverse | toStrings",
+                (false, Order::Sorted) => " | fromJsonArray",
+                (false, Order::Reversed) => " | fromJsonArray | reverse",
+            };
+            edits.push(Edit { file: place.file, range: end..end, text: text.to_owned() });
+        }
+        edits
+    }
+
     pub fn next_revision(&self, chart: &Chart) -> Vec<Edit> {
         self.revisions
             .iter()
             .map(|place| replace(chart, *place, |old| format!("(add1 {old})")))
             .collect()
+    }
+}
+
+/// By which to tell that an error of Helm's has to do with `lookup`.
+pub struct LookupMarks {
+    lines: BTreeSet<(FileId, usize)>,
+    messages: BTreeSet<Arc<str>>,
+}
+
+impl LookupMarks {
+    pub fn has_line(&self, file: FileId, line: usize) -> bool {
+        self.lines.contains(&(file, line))
+    }
+
+    /// `None` if only a message that the templates do not spell out can be this one.
+    pub fn has_message(&self, message: &str) -> Option<bool> {
+        let fitting = self.messages.iter().filter(|pattern| wildcard::matches(pattern, message));
+        let spelled = fitting.map(|pattern| pattern.contains(char::is_alphabetic)).max();
+        spelled.map_or(Some(false), |is_spelled| is_spelled.then_some(true))
     }
 }
 

@@ -27,13 +27,29 @@ pub enum Fault {
 pub fn parse(text: &str) -> Result<Tree, Fault> {
     check_nesting(text)?;
     let attempt = |text: &str| Parser::new(text, "{{", "}}").and_then(Parser::parse);
-    let parsed = attempt(text).or_else(|_| attempt(&without_oddities(text)));
+    let text = without_half_trimmed_comments(text);
+    let parsed = attempt(&text).or_else(|_| attempt(&without_oddities(&text)));
     parsed.map(|(body, defines)| Tree { body, defines }).map_err(|error| match error {
         TemplateError::Parse { line, .. } | TemplateError::Lex { line, .. } => {
             Fault::Malformed { line: line.max(1), what: "this action is not valid".to_owned() }
         }
         other => Fault::Malformed { line: 1, what: other.to_string() },
     })
+}
+
+/// The parser trims on both sides of `{{- /* … */}}`, and so joins two lines. An action of the same
+/// length that writes nothing takes its place.
+fn without_half_trimmed_comments(text: &str) -> String {
+    const NOTHING: &[u8] = b"{{- $_:=0";
+    let mut bytes = text.as_bytes().to_vec();
+    for action in actions(text).filter(|action| action.is_closed && action.comment().is_some()) {
+        let own = &mut bytes[action.range.start..action.range.end - 2];
+        if own.starts_with(b"{{-") && !own.ends_with(b"-") && own.len() >= NOTHING.len() {
+            own.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+            own[..NOTHING.len()].copy_from_slice(NOTHING);
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// Blanks what Go accepts and the parser does not: a final `|`, and `$a :=` within parentheses.
@@ -128,6 +144,19 @@ pub fn operand(text: &str, start: usize) -> Range<usize> {
         end = after_token(bytes, end);
     }
     start..end
+}
+
+/// Past the last operand of the command that starts at `start`.
+pub fn command_end(text: &str, start: usize) -> usize {
+    let mut end = start;
+    loop {
+        let rest = text.get(end..).unwrap_or_default().trim_start();
+        let next = operand(text, text.len() - rest.len());
+        if next.is_empty() || rest.starts_with("-}}") {
+            return end;
+        }
+        end = next.end;
+    }
 }
 
 fn check_nesting(text: &str) -> Result<(), Fault> {

@@ -24,6 +24,10 @@ pub struct Value {
     pub reads: Reads,
     pub lookup: Option<FromLookup>,
     pub indent: Option<Indent>,
+    /// The forms that a loop put in for its items, which are therefore no defaults.
+    pub per_item: Vec<Form>,
+    /// As a condition, it holds when what it reads is empty.
+    pub is_negated: bool,
 }
 
 pub type Fields = BTreeMap<Step, Value>;
@@ -171,10 +175,7 @@ impl Value {
 
     pub fn add(&mut self, form: Form) {
         let is_long = matches!(&form, Form::Values(path, _) | Form::Found(_, path) if path.steps().len() > MAX_PATH);
-        if !is_long
-            && self.forms.len() < MAX_FORMS
-            && !self.forms.iter().any(|known| known.is_same(&form))
-        {
+        if !is_long && self.forms.len() < MAX_FORMS && !self.has(&form) {
             self.forms.push(form);
         }
     }
@@ -185,6 +186,21 @@ impl Value {
         self.reads.extend(other.reads.iter().cloned());
         self.lookup = FromLookup::both(self.lookup.take(), other.lookup.as_ref());
         self.indent = self.indent.or(other.indent);
+        other.per_item.iter().for_each(|form| self.mark_per_item(form));
+    }
+
+    pub fn has(&self, form: &Form) -> bool {
+        self.forms.iter().any(|known| known.is_same(form))
+    }
+
+    pub fn is_per_item(&self, form: &Form) -> bool {
+        self.per_item.iter().any(|known| known.is_same(form))
+    }
+
+    pub fn mark_per_item(&mut self, form: &Form) {
+        if self.has(form) && !self.is_per_item(form) {
+            self.per_item.push(form.clone());
+        }
     }
 
     /// Changes how the values that it is, as they stand, are seen.

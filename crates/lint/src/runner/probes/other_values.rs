@@ -1,83 +1,153 @@
-//! Makes up a value that differs from the given one, and that the chart is likely to accept.
+//! Makes up values that differ from the given one, and that the chart is likely to accept.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::{Value, json};
 
-use crate::chart::Chart;
-use crate::template::Reads;
-use crate::values::{Step, ValuesPath};
+use super::batch::{self, Trial};
+use super::schema::Schema;
+use crate::runner::Override;
+use crate::template::{Collection, Literal, Reads, Templates, Uses};
+use crate::values::{Step, ValuesPath, children};
 
 /// For a value that is not set. It passes for a word, a number and a true condition.
 const INVENTED: &str = "7357";
+/// Of those that one value is compared with.
+const MAX_LITERALS: usize = 8;
+const MAX_FALLBACKS: usize = 2;
 
 pub struct OtherValues<'a> {
-    chart: &'a Chart,
-    /// By folder.
-    schemas: BTreeMap<&'a str, Value>,
+    schemas: Vec<Schema<'a>>,
+    uses: &'a Uses,
+}
+
+/// A value to try, and what to try if the chart does not render with it.
+#[derive(Clone)]
+pub struct Candidate {
+    pub value: Value,
+    pub fallbacks: Vec<Value>,
 }
 
 impl<'a> OtherValues<'a> {
-    pub fn new(chart: &'a Chart) -> Self {
-        Self { chart, schemas: BTreeMap::new() }
+    pub fn new(templates: &'a Templates) -> Self {
+        Self { schemas: Schema::all(templates.chart), uses: &templates.facts.uses }
     }
 
-    /// `None` where no other value makes sense.
-    pub fn at(&mut self, leaf: &ValuesPath, values: &Value, reads: &Reads) -> Option<Value> {
-        let old = leaf.get(values);
-        if let Some(allowed) = self.allowed(leaf) {
-            return allowed
-                .into_iter()
-                .find(|other| other != old && !other.is_null() && *other != "");
+    /// One like the value, then each that it is compared with, then one that reads as false.
+    pub fn at(
+        &self,
+        leaf: &ValuesPath,
+        values: &Value,
+        reads: &Reads,
+        is_condition: bool,
+    ) -> Vec<Candidate> {
+        if self.uses.names_helper(leaf) {
+            return Vec::new();
         }
-        let below: Vec<_> = reads
-            .iter()
-            .filter_map(|(read, _)| read.after(leaf))
-            .filter(|rest| !rest.is_empty())
-            .collect();
-        Some(match old {
-            _ if leaf.is_root() => return None,
-            Value::Bool(truth) => json!(!truth),
-            Value::Number(number) => number.as_i64().map_or_else(
-                || json!(number.as_f64().unwrap_or_default() + 1.0),
-                |number| json!(number.wrapping_add(1)),
-            ),
-            Value::String(text) => next_text(text).into(),
-            // Its fields are probed one by one.
-            _ if below.iter().any(|rest| matches!(rest, [Step::Key(_), ..])) => return None,
-            Value::Object(_) => {
-                json!({"holdfast": invent(&below.iter().map(|rest| &rest[1..]).collect::<Vec<_>>())})
+        let old = leaf.get(values);
+        let is_fit = |value: &Value| {
+            let change = Override { path: leaf.clone(), value: value.clone() };
+            value != old && self.schemas.iter().all(|schema| schema.accepts(&change, values))
+        };
+        let literals = self.uses.literals(leaf).filter_map(|literal| as_value(literal, old));
+        let literals: Vec<_> = literals.take(MAX_LITERALS).collect();
+        // The chart picks among words that it knows, and any other would be the user's mistake.
+        let is_word = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
+        let is_choice = is_word(old)
+            && literals.contains(old)
+            && literals.iter().any(|other| is_word(other) && other != old);
+        let alike = if is_choice { Vec::new() } else { self.alike(leaf, old, reads) };
+        let mut alike = alike.into_iter().filter(is_fit);
+        let first = alike.next().map(|value| {
+            let fallbacks = if old.is_null() { MAX_FALLBACKS } else { 0 };
+            Candidate { value, fallbacks: alike.take(fallbacks).collect() }
+        });
+        let nothing = match old {
+            _ if is_choice || self.uses.is_required(leaf) => None,
+            Value::Number(_) => Some(json!(0)),
+            Value::String(_) if is_condition => Some(json!("")),
+            Value::Array(items) if is_condition && !items.is_empty() => Some(json!([])),
+            Value::Object(fields) if is_condition && !fields.is_empty() => Some(Value::Null),
+            _ => None,
+        };
+        let mut candidates = Vec::from_iter(first);
+        for value in literals.into_iter().chain(nothing).filter(is_fit) {
+            if candidates.iter().all(|known| known.value != value) {
+                candidates.push(Candidate { value, fallbacks: Vec::new() });
             }
-            Value::Array(_) if below.is_empty() => json!([INVENTED]),
-            _ => invent(&below),
-        })
+        }
+        candidates
     }
 
-    /// The values that the schema lists for this one.
-    fn allowed(&mut self, leaf: &ValuesPath) -> Option<Vec<Value>> {
-        let chart = self.chart;
-        chart.units.iter().find_map(|unit| {
-            let steps = leaf.after(&unit.scope)?;
-            let file = chart.file(chart.find(&format!("{}values.schema.json", unit.folder))?);
-            let root = &*self
-                .schemas
-                .entry(&unit.folder)
-                .or_insert_with(|| serde_json::from_slice(file.bytes()).unwrap_or_default());
-            let schema = steps.iter().fold(root, |schema, step| {
-                let inner = match step {
-                    Step::Key(key) => schema["properties"]
-                        .get(&**key)
-                        .or_else(|| schema["patternProperties"].as_object()?.values().next())
-                        .unwrap_or(&schema["additionalProperties"]),
-                    _ => &schema["items"],
-                };
-                inner["$ref"]
-                    .as_str()
-                    .and_then(|target| root.pointer(target.strip_prefix('#')?))
-                    .unwrap_or(inner)
-            });
-            schema["enum"].as_array().cloned().or_else(|| Some(vec![schema.get("const")?.clone()]))
-        })
+    /// Without those that a schema rejects for the sake of some other value.
+    pub fn accepted(&self, trials: Vec<Trial>, values: &Value) -> Vec<Trial> {
+        let faults =
+            |values: &Value| self.schemas.iter().map(|one| one.faults(values)).sum::<usize>();
+        let (known, mut accepted, mut open) = (faults(values), Vec::new(), vec![trials]);
+        while let Some(trials) = open.pop() {
+            let mut changed = values.clone();
+            for Override { path, value } in trials.iter().map(|trial| &trial.change) {
+                path.put(value.clone(), &mut changed, values);
+            }
+            if faults(&changed) <= known {
+                accepted.extend(trials);
+            } else if trials.len() > 1 {
+                open.extend(batch::split(trials, |_| false).into_iter().rev());
+            }
+        }
+        accepted
+    }
+
+    /// The likeliest first.
+    fn alike(&self, leaf: &ValuesPath, old: &Value, reads: &Reads) -> Vec<Value> {
+        let below = reads.iter().filter_map(|(read, _)| read.after(leaf));
+        let below: Vec<_> = below.filter(|rest| !rest.is_empty()).collect();
+        let within: Vec<_> = below.iter().map(|rest| &rest[1..]).collect();
+        let (map, list) = (json!({"holdfast": invent(&within)}), json!([invent(&within)]));
+        let own = match old {
+            Value::Bool(truth) => vec![json!(!truth)],
+            Value::Number(number) => match number.as_i64() {
+                Some(whole) => vec![json!(whole.wrapping_add(1)), json!(whole.wrapping_sub(1))],
+                None => vec![json!(number.as_f64().unwrap_or_default() + 1.0)],
+            },
+            Value::String(text) if text.is_empty() => vec![invented(leaf), "holdfast".into()],
+            Value::String(text) => vec![next_text(text).into(), "holdfast".into()],
+            // Its fields are changed one by one.
+            _ if !children(old).is_empty()
+                || below.iter().any(|rest| matches!(rest, [Step::Key(_), ..])) =>
+            {
+                return Vec::new();
+            }
+            Value::Object(_) => vec![map],
+            Value::Array(_) => vec![list],
+            Value::Null => match self.uses.collection(leaf) {
+                Some(Collection::Map) => vec![map, list],
+                None if below.is_empty() => {
+                    vec![invented(leaf), map, list, json!(true), json!(7), "holdfast".into()]
+                }
+                _ => vec![list, map],
+            },
+        };
+        let listed = self.schemas.iter().flat_map(|schema| schema.suggestions(leaf));
+        own.into_iter().chain(listed.filter(|value| !value.is_null() && value != "")).collect()
+    }
+}
+
+/// Each value gets digits of its own, by which it can be told in a render.
+fn invented(leaf: &ValuesPath) -> Value {
+    let digits = BuildHasherDefault::<DefaultHasher>::default().hash_one(leaf) % 20_000;
+    (10_000 + digits).to_string().into()
+}
+
+/// In the type that the value has, since Helm compares no text with a number.
+fn as_value(literal: &Literal, old: &Value) -> Option<Value> {
+    match (literal, old) {
+        (_, Value::Bool(_) | Value::Array(_) | Value::Object(_)) => None,
+        (Literal::Text(text), Value::Number(_)) => text.parse::<i64>().ok().map(Value::from),
+        (Literal::Text(text), _) => Some((**text).into()),
+        (Literal::Number(number), Value::String(_)) => Some(number.to_string().into()),
+        (Literal::Number(number), _) => Some((*number).into()),
     }
 }
 

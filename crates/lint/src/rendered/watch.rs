@@ -1,0 +1,128 @@
+//! What reaches a node only under a new name, and what another render does to it.
+
+use serde_json::Value;
+
+use super::{Item, Rendering, pod};
+use holdfast_core::refs::Role;
+
+/// An immutable object, or a Secret or ConfigMap that a node's files come from.
+pub struct Watch<'a> {
+    pub item: &'a Item,
+    /// For a file: what names it, and the keys that it takes, unless it takes all.
+    pub reader: Option<(&'a Item, Option<Vec<&'a str>>)>,
+}
+
+pub enum Effect {
+    Same,
+    /// Or gone.
+    Renamed,
+    /// To this content, under the same name.
+    Changed(Value),
+}
+
+impl Rendering {
+    pub fn watches(&self) -> Vec<Watch<'_>> {
+        let mut watches: Vec<_> =
+            self.immutables().map(|item| Watch { item, reader: None }).collect();
+        for reader in self.items.iter().filter(|item| item.shapes_nodes() && !item.is_secret()) {
+            for item in self.data.iter().filter(|item| item.has_known_name()) {
+                let files = reader.files.iter().filter(|file| file.source.names(&item.object.id));
+                let keys: Vec<_> = files.map(|file| file.key.as_deref()).collect();
+                if !keys.is_empty() {
+                    watches
+                        .push(Watch { item, reader: Some((reader, keys.into_iter().collect())) });
+                }
+            }
+        }
+        watches
+    }
+
+    /// The other render differs in something that a node is made from.
+    pub fn drifts_to(&self, other: &Self) -> bool {
+        let names = |rendering: &Self| -> Vec<_> {
+            let references = rendering.items.iter().flat_map(|item| &item.references);
+            references.map(|reference| reference.name.clone()).collect()
+        };
+        let differs = |watch: &Watch| !matches!(watch.effect(self, other, &[]), Effect::Same);
+        names(self) != names(other) || self.watches().iter().any(differs)
+    }
+}
+
+impl<'a> Watch<'a> {
+    pub fn content(&self) -> Value {
+        self.content_of(self.item)
+    }
+
+    fn content_of(&self, item: &Item) -> Value {
+        let Some((_, keys)) = &self.reader else { return item.object.shaping_spec() };
+        let binary = item.object.body["binaryData"].as_object().into_iter().flatten();
+        let texts =
+            pod::contents(&item.object).into_iter().map(|(key, (_, text))| (key, text.into()));
+        let all = texts.chain(binary.map(|(key, bytes)| (key.as_str(), bytes.clone())));
+        all.filter(|(key, _)| keys.as_ref().is_none_or(|keys| keys.contains(key))).collect()
+    }
+
+    /// The objects whose renaming brings new nodes, and with them the change. A control plane among
+    /// them does so for any change of its own.
+    pub fn renamed_by(&self, own: &'a Rendering) -> Vec<&'a Item> {
+        let mut items = vec![self.item];
+        if let Some((reader, _)) = &self.reader {
+            let pools = own.holders_of(reader).filter(|holder| holder.role.is_pool());
+            let references = pools.chain([*reader]).flat_map(|pool| &pool.references);
+            let templates = references.filter_map(|reference| own.named(reference));
+            items.extend(templates.filter(|item| item.role == Role::Template).chain([*reader]));
+        }
+        items
+    }
+
+    pub fn is_renamed(&self, own: &'a Rendering, other: &Rendering) -> bool {
+        let rolls = |item: &Item, twin: &Item| {
+            item.role == Role::ControlPlane && rolling_part(item) != rolling_part(twin)
+        };
+        let versions = |rendering: &Rendering| -> Vec<_> {
+            let pools = self.reader.iter().flat_map(|(reader, _)| rendering.holders_of(reader));
+            pools
+                .map(|pool| pool.object.body["spec"]["template"]["spec"]["version"].clone())
+                .collect()
+        };
+        let is_gone = |item: &&Item| other.same_as(item).is_none_or(|twin| rolls(item, twin));
+        self.renamed_by(own).iter().any(is_gone) || versions(own) != versions(other)
+    }
+
+    /// What also differs in one of the `noise` renders does not count.
+    pub fn effect(&self, own: &'a Rendering, other: &Rendering, noise: &[&Rendering]) -> Effect {
+        let twin = other.same_as(self.item).filter(|_| !self.is_renamed(own, other));
+        let Some(twin) = twin else { return Effect::Renamed };
+        let (content, mut new) = (self.content(), self.content_of(twin));
+        for noisy in noise.iter().filter_map(|noisy| noisy.same_as(self.item)) {
+            calm(&mut new, &content, &self.content_of(noisy));
+        }
+        if new == content { Effect::Same } else { Effect::Changed(new) }
+    }
+}
+
+fn rolling_part(control_plane: &Item) -> Value {
+    let mut spec = control_plane.object.shaping_spec();
+    if let Some(fields) = spec.as_object_mut() {
+        fields.remove("replicas");
+    }
+    if let Some(machine) = spec.get_mut("machineTemplate").and_then(Value::as_object_mut) {
+        machine.remove("metadata");
+    }
+    spec
+}
+
+/// Takes back, in `other`, the fields that differ between `spec` and `noisy` for no reason.
+fn calm(other: &mut Value, spec: &Value, noisy: &Value) {
+    match other {
+        _ if spec == noisy => {}
+        Value::Object(fields) if spec.is_object() => {
+            fields.iter_mut().for_each(|(key, field)| calm(field, &spec[key], &noisy[key]))
+        }
+        Value::Array(items) if spec.is_array() => items
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, item)| calm(item, &spec[index], &noisy[index])),
+        _ => other.clone_from(spec),
+    }
+}

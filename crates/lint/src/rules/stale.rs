@@ -1,0 +1,72 @@
+//! What the two rules about names that stay share: finding what changes under one.
+
+use serde_json::Value;
+
+use crate::evidence::{Case, Cause, Evidence};
+use crate::finding::{Finding, Proof, best_proven, listed};
+use crate::rendered::{Effect, Watch};
+use crate::runner::Drift;
+
+pub struct Sighting<'a> {
+    pub case: &'a Case,
+    pub watch: Watch<'a>,
+    /// The first thing that changes it, and to what.
+    pub cause: &'a Cause,
+    pub other: Value,
+    /// Each value that changes it.
+    pub values: Vec<String>,
+}
+
+pub fn findings(
+    evidence: &Evidence,
+    finding: impl Fn(Sighting) -> Option<Finding>,
+) -> Vec<Finding> {
+    let own = evidence.cases.iter().map(|case| (Proof::Direct, case));
+    let long = evidence.long_cases.iter().map(|case| (Proof::MadeUp, case));
+    let mut findings = Vec::new();
+    for (proof, case) in own.chain(long) {
+        for sighting in
+            evidence.watches(case).into_iter().filter_map(|watch| sight(evidence, case, watch))
+        {
+            let proof = if sighting.cause.changes().len() > 1 { Proof::Batch } else { proof };
+            findings.extend(finding(sighting).map(|finding| (proof, finding)));
+        }
+    }
+    best_proven(findings.into_iter())
+}
+
+fn sight<'a>(evidence: &Evidence, case: &'a Case, watch: Watch<'a>) -> Option<Sighting<'a>> {
+    let mut changes = Vec::new();
+    for variation in &case.variations {
+        let noise = match variation.cause {
+            Cause::LongRelease | Cause::Namespace => continue,
+            Cause::Drift(Drift::Chance | Drift::Time) if evidence.is_noise_real() => Vec::new(),
+            _ => case.noise(),
+        };
+        if let Effect::Changed(other) = watch.effect(&case.rendering, &variation.rendering, &noise)
+        {
+            changes.push((&variation.cause, other));
+        }
+    }
+    changes.sort_by_key(|(cause, _)| cause.changes().len());
+    let (cause, other) = changes.first()?.clone();
+    let pinned =
+        changes.iter().map(|(cause, _)| cause.changes()).filter(|changes| changes.len() == 1);
+    let mut values: Vec<_> =
+        pinned.flatten().chain(cause.changes()).map(|change| change.to.path.to_string()).collect();
+    values.sort();
+    values.dedup();
+    Some(Sighting { case, watch, cause, other, values })
+}
+
+impl Sighting<'_> {
+    /// As in "it changes …".
+    pub fn when(&self) -> String {
+        match (self.cause.changes(), listed(&self.values)) {
+            ([], _) if self.values.is_empty() => self.cause.to_string(),
+            ([], values) => format!("{}, and with {values}", self.cause),
+            ([_], values) => format!("with {values}"),
+            (_, values) => format!("with some of {values}"),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! A node's file that changes, while nothing that would bring a new node does.
+
+use super::stale::{self, Sighting};
+use super::{Rule, RuleId};
+use crate::evidence::Evidence;
+use crate::finding::{Finding, Severity, listed};
+
+pub const RULE: Rule = Rule {
+    id: "stale-secret-name",
+    severity: Severity::Warning,
+    summary: "A Secret or ConfigMap that a node's files come from, and that changes under one name.",
+    text: include_str!("stale_secret_name.md"),
+    check,
+};
+
+fn check(evidence: &Evidence) -> Vec<Finding> {
+    stale::findings(evidence, |sighting| finding(evidence, sighting))
+}
+
+/// It names the keys that change, and shows nothing of their contents.
+fn finding(evidence: &Evidence, sighting: Sighting) -> Option<Finding> {
+    let (item, (reader, _)) = (sighting.watch.item, sighting.watch.reader.as_ref()?);
+    let (own, other) = (sighting.watch.content(), &sighting.other);
+    let keys = [&own, other].into_iter().filter_map(|content| content.as_object());
+    let keys = keys.flat_map(|content| content.keys()).filter(|key| own[key] != other[key]);
+    let keys = Vec::from_iter(keys.cloned().collect::<std::collections::BTreeSet<_>>());
+    let message = format!(
+        "{} of {} changes {}, and neither that nor {} is renamed, so no running node gets the change",
+        listed(&keys),
+        item.title(),
+        sighting.when(),
+        reader.title()
+    );
+    let help = "end its name in a hash of its contents, here and in each reference, and hash the template's spec into the template's name";
+    let at = item.name_position();
+    let finding = evidence.finding(RuleId::StaleSecretName, sighting.case, &at, message, help);
+    Some(Finding { values: sighting.values, ..finding })
+}

@@ -1,0 +1,106 @@
+//! What earlier cases have covered. Objects go by their file and kind, and templates by their fields.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::rendered::{Item, Link, Rendering, Watch};
+use crate::values::ValuesPath;
+
+/// How far a case differs from those before it.
+#[derive(PartialEq, Eq)]
+pub enum Novelty {
+    /// It has an object or a reference that they lack.
+    Objects,
+    /// It has more of some, or with other fields.
+    Shape,
+    None,
+}
+
+#[derive(Default)]
+pub struct Coverage {
+    seen: HashSet<Seen>,
+    longest_names: HashMap<String, usize>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Seen {
+    Object(String),
+    Form(String),
+    Shape(String),
+    Link(String),
+    Alone(String, ValuesPath, usize),
+    Conditions,
+}
+
+/// Each question is answered with yes only once.
+impl Coverage {
+    pub fn novelty(&mut self, rendering: &Rendering, links: &[Link]) -> Novelty {
+        let watches = rendering.watches();
+        if links.is_empty() && watches.is_empty() && rendering.pools().next().is_none() {
+            return Novelty::None;
+        }
+        let items = rendering.items.iter().chain(watches.iter().map(|watch| watch.item));
+        let objects = items.map(origin).chain(links.iter().map(link_origin));
+        let forms = numbered(watches.iter().map(shape).chain(links.iter().map(link_origin)));
+        let objects = self.note(objects.map(Seen::Object)).contains(&true);
+        match (objects, self.note(forms.into_iter().map(Seen::Form)).contains(&true)) {
+            (true, _) => Novelty::Objects,
+            (false, true) => Novelty::Shape,
+            (false, false) => Novelty::None,
+        }
+    }
+
+    pub fn new_shapes(&mut self, watches: &[Watch]) -> Vec<bool> {
+        self.note(numbered(watches.iter().map(shape)).into_iter().map(Seen::Shape))
+    }
+
+    pub fn new_links(&mut self, links: &[Link]) -> Vec<bool> {
+        self.note(numbered(links.iter().map(link_origin)).into_iter().map(Seen::Link))
+    }
+
+    /// `turn` counts the values that are made up for one leaf.
+    pub fn is_new_alone(&mut self, watch: &Watch, leaf: &ValuesPath, turn: usize) -> bool {
+        self.seen.insert(Seen::Alone(origin(watch.item), leaf.without_indexes(), turn))
+    }
+
+    pub fn are_conditions_new(&mut self) -> bool {
+        self.seen.insert(Seen::Conditions)
+    }
+
+    /// A longer name may be cut where a shorter one was not.
+    pub fn has_longest_name(&mut self, watch: &Watch) -> bool {
+        // What is left of a hash at its end shrinks as the rest grows.
+        let name = watch.item.object.id.name.trim_end_matches(|c: char| c.is_ascii_hexdigit());
+        let length = name.len() + 1;
+        let longest = self.longest_names.entry(origin(watch.item)).or_default();
+        length > std::mem::replace(longest, length.max(*longest))
+    }
+
+    fn note(&mut self, all: impl Iterator<Item = Seen>) -> Vec<bool> {
+        all.map(|one| self.seen.insert(one)).collect()
+    }
+}
+
+fn origin(item: &Item) -> String {
+    format!("{} {}", item.file().unwrap_or_default(), item.object.id.kind)
+}
+
+fn link_origin(link: &Link) -> String {
+    let field = link.reference.pointer().replace(|c: char| c.is_ascii_digit(), "");
+    format!("{} {field} {}", origin(link.holder), link.target.map(origin).unwrap_or_default())
+}
+
+/// Which fields it has, whatever is in them.
+fn shape(watch: &Watch) -> String {
+    let fields = ValuesPath::default().leaves(&watch.content());
+    let fields: BTreeSet<_> = fields.iter().map(ValuesPath::without_indexes).collect();
+    format!("{} {fields:?}", origin(watch.item))
+}
+
+/// Tells those of a kind apart: they may come from several places in one file.
+fn numbered(keys: impl Iterator<Item = String>) -> Vec<String> {
+    let mut counts = HashMap::new();
+    keys.map(|key| {
+        format!("{key} {}", counts.entry(key.clone()).and_modify(|n| *n += 1).or_insert(0))
+    })
+    .collect()
+}

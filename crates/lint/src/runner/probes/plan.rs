@@ -1,0 +1,257 @@
+//! Says which values of a case are worth changing, leaving out what an earlier case has covered.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde_json::{Value, json};
+
+use super::batch::{self, Aim, End, Trial};
+use super::coverage::Coverage;
+use super::other_values::OtherValues;
+use super::reads::{Tracer, is_read, is_tested, leaves};
+use super::sides::{picks, want_one_sided};
+use crate::rendered::{Link, Watch};
+use crate::runner::Override;
+use crate::runner::merged::default_keys;
+use crate::template::{Line, Reads, Templates};
+use crate::values::{ValuesPath, children};
+use holdfast_core::refs::Role;
+
+/// Any value shows a hash that is cut off. The second is in case the first has no effect.
+const CANARIES: usize = 2;
+
+#[derive(Default)]
+pub struct Plan {
+    /// Values that reach a spec and not its name, or one side of a reference and not the other.
+    pub suspects: Vec<Trial>,
+    /// A few that reach both a spec and its name, to change together.
+    pub canaries: Vec<Trial>,
+    /// All of those. Each takes a render of its own, and the templates say that it is sound.
+    pub spares: Vec<Trial>,
+}
+
+pub struct Planner<'a> {
+    templates: &'a Templates<'a>,
+    others: OtherValues<'a>,
+    pub coverage: Coverage,
+}
+
+/// What the templates say about a watch.
+struct Traced {
+    content: Reads,
+    /// What renames or removes it.
+    identity: Reads,
+}
+
+/// Why a value is to be changed.
+#[derive(Default)]
+pub struct Want {
+    pub aims: BTreeSet<Aim>,
+    pub side: Option<End>,
+    pub is_condition: bool,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(templates: &'a Templates<'a>) -> Self {
+        let others = OtherValues::new(templates);
+        Self { templates, others, coverage: Coverage::default() }
+    }
+
+    /// For each collection that pools come from, the ways to leave it empty.
+    pub fn emptied(&self, tracer: Tracer) -> Vec<[Override; 2]> {
+        let (rendering, values) = (&tracer.case.rendering, &*tracer.case.values);
+        let lists = [
+            "/spec/topology/workers/machineDeployments/0",
+            "/spec/topology/workers/machinePools/0",
+        ];
+        let listed = rendering
+            .with_role(|role| role == Role::Cluster)
+            .flat_map(|item| lists.map(|list| (item, list)))
+            .filter(|(item, list)| item.object.body.pointer(list).is_some());
+        let pools = rendering.pools().map(|item| (item, "/kind")).chain(listed);
+        let paths: BTreeSet<_> = pools
+            .filter_map(|(item, pointer)| tracer.line(item, pointer))
+            .flat_map(Line::collections)
+            .flat_map(|collection| collection.expand(values))
+            .filter(|path| !children(path.get(values)).is_empty())
+            .collect();
+        let ways = |path: ValuesPath| {
+            // Helm merges maps, so a map is empty only once each default key is null.
+            let keys = default_keys(self.templates.chart, &path).into_iter();
+            let cleared = match path.get(values) {
+                Value::Array(_) => json!([]),
+                _ => Value::Object(keys.map(|key| (key, Value::Null)).collect()),
+            };
+            [Value::Null, cleared].map(|value| Override { path: path.clone(), value })
+        };
+        paths.into_iter().map(ways).collect()
+    }
+
+    /// `is_open` says of each watch whether it is still worth testing.
+    pub fn plan(&mut self, tracer: Tracer, is_open: impl Fn(&Watch) -> bool) -> Plan {
+        let (watches, values) = (tracer.evidence.watches(tracer.case), &*tracer.case.values);
+        let links = tracer.case.rendering.links(&tracer.evidence.kinds);
+        let is_new_link = self.coverage.new_links(&links);
+        let is_new = self.coverage.new_shapes(&watches);
+        let is_longer: Vec<_> =
+            watches.iter().map(|watch| self.coverage.has_longest_name(watch)).collect();
+        let mut plan = Plan::default();
+        if ![&is_new_link, &is_new, &is_longer].iter().any(|list| list.contains(&true)) {
+            return plan;
+        }
+
+        let traced: Vec<_> = watches.iter().map(|watch| trace(tracer, watch)).collect();
+        let context = Context::new(tracer, &traced, &links);
+        let mut wants: BTreeMap<ValuesPath, Want> = BTreeMap::new();
+        for (index, watch) in watches.iter().enumerate() {
+            if !(is_new[index] || is_longer[index]) || !is_open(watch) {
+                continue;
+            }
+            let (named, suspects): (Vec<_>, Vec<_>) = inputs(watch, &traced[index], values)
+                .into_iter()
+                .partition(|leaf| is_read(&traced[index].identity, leaf));
+            for leaf in suspects.into_iter().filter(|_| is_new[index]) {
+                let want = wants.entry(leaf.clone()).or_default();
+                want.aims.insert(Aim::Name(index));
+                want.is_condition |= is_tested(&traced[index].content, &leaf);
+            }
+            if is_longer[index] {
+                let first = |leaf| self.trials(&context, leaf, &Want::default()).into_iter().next();
+                plan.canaries.extend(named.iter().filter_map(first).take(CANARIES));
+            }
+            for leaf in named.iter().filter(|_| is_new[index]) {
+                self.plan_alone(&context, leaf, index, watch, &mut plan);
+            }
+        }
+        for (link, _) in links.iter().zip(is_new_link).filter(|(_, is_new)| *is_new) {
+            want_one_sided(tracer, link, &mut wants);
+        }
+        if self.coverage.are_conditions_new() {
+            self.want_switched_on(tracer, &mut wants);
+        }
+        plan.suspects
+            .extend(wants.iter().flat_map(|(leaf, want)| self.trials(&context, leaf, want)));
+        let mut changed = HashSet::new();
+        plan.canaries.retain(|trial| changed.insert(trial.change.path.clone()));
+        plan
+    }
+
+    /// The values that the chart checks go apart from the rest, which a `fail` would take with them.
+    pub fn batches(&self, trials: Vec<Trial>, values: &Value) -> Vec<Vec<Trial>> {
+        let is_plain = |trial: &Trial| !self.templates.facts.uses.is_checked(&trial.change.path);
+        let (plain, checked): (Vec<_>, Vec<_>) = trials.into_iter().partition(is_plain);
+        let batches = [plain, checked].into_iter().flat_map(batch::pack);
+        batches.map(|batch| self.others.accepted(batch, values)).collect()
+    }
+
+    /// For a value that the name reads too, and that would so hide any other.
+    fn plan_alone(
+        &mut self,
+        context: &Context,
+        leaf: &ValuesPath,
+        index: usize,
+        watch: &Watch,
+        plan: &mut Plan,
+    ) {
+        let is_doubtful = self.templates.facts.uses.may_be_left_out(leaf);
+        let is_condition = is_tested(&context.traced[index].content, leaf);
+        let want = Want { aims: [Aim::Name(index)].into(), is_condition, ..Want::default() };
+        let list = if is_doubtful { &mut plan.suspects } else { &mut plan.spares };
+        for (turn, trial) in self.trials(context, leaf, &want).into_iter().enumerate() {
+            if self.coverage.is_new_alone(watch, leaf, turn) {
+                list.push(trial);
+            }
+        }
+    }
+
+    /// The conditions around the pools that no fixture renders.
+    fn want_switched_on(&self, tracer: Tracer, wants: &mut BTreeMap<ValuesPath, Want>) {
+        let evidence = tracer.evidence;
+        let is_pool = |role: Role| role.is_pool() || role == Role::ClusterClass;
+        let rendered = tracer.case.rendering.with_role(is_pool);
+        let rendered: HashSet<_> =
+            rendered.filter_map(|item| Some(tracer.line(item, "/kind")?.place)).collect();
+        for definition in evidence.definitions() {
+            if is_pool(evidence.kinds.role(&definition.group_kind()))
+                && !rendered.contains(&definition.line.place)
+            {
+                for leaf in leaves(&definition.line.conditions(), &tracer.case.values) {
+                    wants.entry(leaf).or_default().is_condition = true;
+                }
+            }
+        }
+    }
+
+    fn trials(&self, context: &Context, leaf: &ValuesPath, want: &Want) -> Vec<Trial> {
+        let values = &context.tracer.case.values;
+        let candidates = self.others.at(leaf, values, &context.reads, want.is_condition);
+        let (upsets, picks_target) = (context.upsets(leaf), context.picks.contains(leaf));
+        let trials = candidates.into_iter().map(|candidate| Trial {
+            change: Override { path: leaf.clone(), value: candidate.value },
+            fallbacks: candidate.fallbacks,
+            aims: want.aims.clone(),
+            upsets: upsets.clone(),
+            side: want.side,
+            picks_target,
+        });
+        trials.collect()
+    }
+}
+
+/// What is known of a whole case.
+struct Context<'a, 'e> {
+    tracer: Tracer<'a, 'e>,
+    traced: &'a [Traced],
+    /// The conditions around each holder.
+    holders: BTreeMap<usize, Reads>,
+    reads: Reads,
+    /// The values by which the user picks the target of a reference.
+    picks: BTreeSet<ValuesPath>,
+}
+
+impl<'a, 'e> Context<'a, 'e> {
+    fn new(tracer: Tracer<'a, 'e>, traced: &'a [Traced], links: &[Link]) -> Self {
+        let holders: BTreeMap<_, _> = links.iter().map(|link| (link.index, link.holder)).collect();
+        let holders = holders.into_iter().map(|(index, item)| (index, tracer.conditions(item)));
+        Self {
+            tracer,
+            traced,
+            holders: holders.collect(),
+            reads: traced.iter().flat_map(|one| one.content.iter().cloned()).collect(),
+            picks: links.iter().flat_map(|link| picks(tracer, link)).collect(),
+        }
+    }
+
+    fn upsets(&self, leaf: &ValuesPath) -> BTreeSet<Aim> {
+        let names = self.traced.iter().enumerate().map(|(at, one)| (Aim::Name(at), &one.identity));
+        let holders = self.holders.iter().map(|(at, conditions)| (Aim::Holder(*at), conditions));
+        names.chain(holders).filter(|(_, reads)| is_read(reads, leaf)).map(|(aim, _)| aim).collect()
+    }
+}
+
+fn trace(tracer: Tracer, watch: &Watch) -> Traced {
+    let mut identity = tracer.conditions(watch.item);
+    for item in watch.renamed_by(&tracer.case.rendering) {
+        identity.extend(tracer.name(item));
+        if item.role == Role::ControlPlane {
+            identity.extend(tracer.content(item));
+        }
+    }
+    Traced { content: tracer.content(watch.item), identity }
+}
+
+/// The values that reach the content, first those that can be seen in it.
+fn inputs(watch: &Watch, traced: &Traced, values: &Value) -> Vec<ValuesPath> {
+    let content = watch.content().to_string();
+    let shows = |leaf: &ValuesPath| match leaf.get(values) {
+        Value::String(text) => text.len() > 2 && content.contains(text.as_str()),
+        Value::Number(number) => content.contains(&number.to_string()),
+        _ => false,
+    };
+    let mut found = leaves(&traced.content, values);
+    // The templates do not tell what comes by `tpl` or a script's environment; the content does.
+    let all = ValuesPath::default().leaves(values).into_iter();
+    found.extend(all.filter(|leaf| leaf.get(values).is_string() && shows(leaf)));
+    let mut found = Vec::from_iter(found);
+    found.sort_by_cached_key(|leaf| (!shows(leaf), leaf.get(values).is_null()));
+    found
+}

@@ -1,0 +1,124 @@
+//! What the templates say a rendered object reads: for its name, its content and its being there.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::evidence::{Case, Evidence};
+use crate::rendered::{Item, Link};
+use crate::template::{Depth, Line, Reads};
+use crate::values::{ValuesPath, children};
+
+#[derive(Clone, Copy)]
+pub struct Tracer<'a, 'e> {
+    pub evidence: &'a Evidence<'e>,
+    pub case: &'a Case,
+}
+
+/// One side of a reference.
+pub struct Side {
+    /// What goes into the name and the namespace.
+    pub written: Reads,
+    pub conditions: Reads,
+    /// The collections that it is written once an item of.
+    pub loops: Vec<ValuesPath>,
+}
+
+impl<'e> Tracer<'_, 'e> {
+    pub fn line(self, item: &Item, pointer: &str) -> Option<&'e Line> {
+        let found = self.evidence.locator.line(&self.case.rendering, &item.position(pointer));
+        found.map(|(outline, index)| &outline.lines[index])
+    }
+
+    pub fn name(self, item: &Item) -> Reads {
+        self.line(item, "/metadata/name").map(Line::written).unwrap_or_default()
+    }
+
+    /// What decides whether the object is there.
+    pub fn conditions(self, item: &Item) -> Reads {
+        self.line(item, "/kind").map(Line::conditions).unwrap_or_default()
+    }
+
+    /// What flows into the spec or the data.
+    pub fn content(self, item: &Item) -> Reads {
+        let found = self.evidence.locator.line(&self.case.rendering, &item.name_position());
+        let Some((outline, index)) = found else { return Reads::new() };
+        let (around, lines) =
+            (outline.lines[index].reads(), &outline.lines[outline.document(index)]);
+        let opens = |line: &Line| {
+            let keys = ["spec:", "data:", "stringData:", "binaryData:"];
+            line.indent == 0 && keys.iter().any(|key| line.text.starts_with(key))
+        };
+        let start = lines.iter().position(|line| item.script().is_none() && opens(line));
+        let of_line = |line: &Line| {
+            line.reads().into_iter().filter(|read| !around.contains(read)).chain(line.written())
+        };
+        lines[start.unwrap_or(0)..].iter().flat_map(of_line).collect()
+    }
+
+    pub fn holder_side(self, link: &Link) -> Side {
+        let pointer = link.reference.pointer();
+        let own_namespace = pointer.strip_suffix("/name").map(|map| format!("{map}/namespace"));
+        let stated = own_namespace.filter(|at| link.holder.object.body.pointer(at).is_some());
+        self.side(link.holder, pointer, stated.as_deref().unwrap_or("/metadata/namespace"))
+    }
+
+    pub fn target_side(self, target: &Item) -> Side {
+        self.side(target, "/metadata/name", "/metadata/namespace")
+    }
+
+    fn side(self, item: &Item, name: &str, namespace: &str) -> Side {
+        let namespace =
+            item.object.body.pointer(namespace).and_then(|_| self.line(item, namespace));
+        let name = self.line(item, name);
+        let lines = || name.into_iter().chain(namespace);
+        let mut written: Reads = lines().flat_map(Line::written).collect();
+        // A script's name comes from its container's variables.
+        if item.script().is_some() {
+            written.extend(self.content(item));
+        }
+        Side {
+            written,
+            conditions: lines().flat_map(Line::conditions).collect(),
+            loops: name.map(Line::collections).unwrap_or_default(),
+        }
+    }
+}
+
+impl Side {
+    pub fn reads(&self, leaf: &ValuesPath) -> bool {
+        is_read(&self.written, leaf) || is_read(&self.conditions, leaf)
+    }
+}
+
+pub fn is_read(reads: &Reads, leaf: &ValuesPath) -> bool {
+    reads.iter().any(|(read, depth)| match depth {
+        Depth::Contents => read.covers(leaf),
+        Depth::Surface => read.stands_for(leaf),
+    })
+}
+
+/// The scalars and empty collections that `reads` come to.
+pub fn leaves(reads: &Reads, values: &Value) -> BTreeSet<ValuesPath> {
+    let mut leaves = BTreeSet::new();
+    for (pattern, depth) in reads {
+        for path in pattern.expand(values).into_iter().filter(|path| !path.is_root()) {
+            if *depth == Depth::Contents || children(path.get(values)).is_empty() {
+                leaves.extend(path.leaves(values));
+            }
+        }
+    }
+    leaves
+}
+
+/// The leaves, and the collections that a condition finds filled.
+pub fn tested(conditions: &Reads, values: &Value) -> BTreeSet<ValuesPath> {
+    let whole = conditions.iter().filter(|(_, depth)| *depth == Depth::Surface);
+    let whole = whole.flat_map(|(pattern, _)| pattern.expand(values));
+    whole.filter(|path| !path.is_root()).chain(leaves(conditions, values)).collect()
+}
+
+/// It is read only for whether it is set.
+pub fn is_tested(reads: &Reads, leaf: &ValuesPath) -> bool {
+    reads.iter().any(|(read, depth)| *depth == Depth::Surface && read.stands_for(leaf))
+}

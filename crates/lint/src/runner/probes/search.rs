@@ -1,0 +1,400 @@
+//! Runs the made-up renders, the most telling first, and narrows each hit down to one value.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::batch::{self, Aim, Trial};
+use super::coverage::Novelty;
+use super::plan::{Plan, Planner};
+use super::reads::Tracer;
+use super::verdict::{Hit, Verdict};
+use crate::evidence::{Case, Cause, Change, MadeUp, Variation};
+use crate::finding::Omission;
+use crate::rendered::{Rendering, Watch};
+use crate::runner::gather::Reading;
+use crate::runner::parallel::in_parallel;
+use crate::runner::{Drift, Failure, Gatherer, Inputs, Override, Request, Variant};
+use crate::secrets::is_secret_path;
+use crate::values::ValuesPath;
+use holdfast_core::problem::count;
+
+/// The longest name that Helm takes for a release.
+const LONGEST_RELEASE: usize = 53;
+const OTHER_NAMESPACE: &str = "another-namespace";
+
+struct Job {
+    /// Its index among the cases.
+    case: usize,
+    task: Task,
+}
+
+enum Task {
+    Empty { change: Override, otherwise: Option<Override> },
+    Drift(Drift),
+    LongRelease(String),
+    Namespace,
+    Values { trials: Vec<Trial>, hunt: Option<Hunt> },
+}
+
+/// A larger batch had hits. If these trials do not bring them on, the `rest` do.
+struct Hunt {
+    hits: BTreeSet<Hit>,
+    rest: Vec<Trial>,
+}
+
+/// A spare render is made only while the run is short, and the plan is whole without it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Planned,
+    /// It tests again what should be sound, or tries another form of a value.
+    Spare,
+    /// It only lengthens a finding's list of values.
+    Listing,
+}
+
+struct Search<'g, 'a, 'e> {
+    gatherer: &'g mut Gatherer<'a, 'e>,
+    queue: Vec<(Need, Job)>,
+    renders: usize,
+    cap: usize,
+    /// The hits that are pinned on one value.
+    found: BTreeSet<Hit>,
+    /// Changes that failed, or renamed what they were to test. Another case would fare no better.
+    useless: HashSet<(ValuesPath, String)>,
+    drifted: HashSet<usize>,
+}
+
+pub fn search(gatherer: &mut Gatherer, cap: usize) -> Result<()> {
+    let Some(templates) = gatherer.evidence.templates else { return Ok(()) };
+    let mut planner = Planner::new(templates);
+    let fixtures = gatherer.evidence.cases.len();
+    let mut search = Search {
+        gatherer,
+        queue: Vec::new(),
+        renders: 0,
+        cap,
+        found: BTreeSet::new(),
+        useless: HashSet::new(),
+        drifted: HashSet::new(),
+    };
+    // The fullest render goes first and alone: the others then skip what it has shown.
+    let mut order: Vec<_> = (0..fixtures).collect();
+    order.sort_by_key(|case| std::cmp::Reverse(search.case(*case).rendering.items.len()));
+    let novel: Vec<_> = order.iter().filter(|case| search.begin(&mut planner, **case)).collect();
+    search.run(Need::Planned, cap)?;
+    for wave in [&order[..1], &order[1..]] {
+        wave.iter().for_each(|case| search.change_values(&mut planner, *case));
+        search.run(Need::Planned, cap)?;
+    }
+    novel.into_iter().for_each(|case| search.change_release(*case));
+    search.run(Need::Planned, cap)?;
+    for case in fixtures..search.gatherer.evidence.cases.len() {
+        if matches!(search.case(case).made_up, Some(MadeUp::LongRelease(_))) {
+            search.change_values(&mut planner, case);
+        }
+    }
+    search.run(Need::Planned, cap)?;
+    let spare = (cap / 2).saturating_sub(fixtures);
+    search.run(Need::Listing, spare)?;
+    search.finish();
+    Ok(())
+}
+
+impl<'e> Search<'_, '_, 'e> {
+    fn case(&self, index: usize) -> &Case {
+        &self.gatherer.evidence.cases[index]
+    }
+
+    fn tracer(&self, case: usize) -> Tracer<'_, 'e> {
+        Tracer { evidence: self.gatherer.evidence, case: self.case(case) }
+    }
+
+    fn add(&mut self, need: Need, case: usize, task: Task) {
+        self.queue.push((need, Job { case, task }));
+    }
+
+    fn add_trials(&mut self, need: Need, case: usize, mut trials: Vec<Trial>) {
+        trials.retain(|trial| !self.useless.contains(&key(trial)));
+        if !trials.is_empty() {
+            self.add(need, case, Task::Values { trials, hunt: None });
+        }
+    }
+
+    fn add_drift(&mut self, case: usize) {
+        if self.drifted.insert(case) {
+            self.add(Need::Planned, case, Task::Drift(Drift::All));
+        }
+    }
+
+    /// Says whether the case has objects that no earlier one has.
+    fn begin(&mut self, planner: &mut Planner, case: usize) -> bool {
+        let rendering = &self.case(case).rendering;
+        let links = rendering.links(&self.gatherer.evidence.kinds);
+        let novelty = planner.coverage.novelty(rendering, &links);
+        if novelty == Novelty::Objects {
+            for [change, cleared] in planner.emptied(self.tracer(case)) {
+                self.add(Need::Planned, case, Task::Empty { change, otherwise: Some(cleared) });
+            }
+            self.add_drift(case);
+        } else if novelty == Novelty::Shape {
+            self.add(Need::Spare, case, Task::Drift(Drift::All));
+        }
+        novelty == Novelty::Objects
+    }
+
+    fn change_release(&mut self, case: usize) {
+        let inputs = self.gatherer.evidence.inputs;
+        let longest = format!("{:x<LONGEST_RELEASE$}", inputs.release);
+        if longest != inputs.release {
+            self.add(Need::Planned, case, Task::LongRelease(longest));
+        }
+        if inputs.namespace == Inputs::NAMESPACE {
+            self.add(Need::Planned, case, Task::Namespace);
+        }
+    }
+
+    fn change_values(&mut self, planner: &mut Planner, case: usize) {
+        let tracer = self.tracer(case);
+        let is_open = |watch: &Watch| {
+            let is_fickle = |variation: &Variation| {
+                variation.cause == Cause::Drift(Drift::Chance)
+                    && watch.is_renamed(&tracer.case.rendering, &variation.rendering)
+            };
+            !self.found.contains(&Hit::stale(tracer, watch))
+                && !tracer.case.variations.iter().any(is_fickle)
+        };
+        let Plan { suspects, canaries, spares } = planner.plan(tracer, is_open);
+        let values = self.case(case).values.clone();
+        let planned =
+            [suspects, canaries].into_iter().flat_map(|all| planner.batches(all, &values));
+        planned.for_each(|batch| self.add_trials(Need::Planned, case, batch));
+        batch::pack(spares).into_iter().for_each(|batch| self.add_trials(Need::Spare, case, batch));
+    }
+
+    /// Works off the jobs down to `lowest`, until `limit` renders have been made. What a spare
+    /// render turns up is followed to the cap.
+    fn run(&mut self, lowest: Need, limit: usize) -> Result<()> {
+        while let Some(need) = self.queue.iter().map(|(need, _)| *need).min() {
+            let limit = if need == Need::Planned { self.cap } else { limit };
+            if need > lowest || self.renders >= limit {
+                break;
+            }
+            let due = self.queue.extract_if(.., |(own, _)| *own == need);
+            let jobs: Vec<_> = due.take(limit - self.renders).map(|(_, job)| job).collect();
+            self.renders += jobs.len();
+            let (renderer, evidence) = (self.gatherer.renderer, &*self.gatherer.evidence);
+            let (cases, kinds) = (&evidence.cases, &evidence.kinds);
+            let results = in_parallel("made-up values", &jobs, |job| {
+                let changes = job.task.changes();
+                renderer.read(job.task.request(&cases[job.case], &changes), kinds)
+            })?;
+            jobs.into_iter().zip(results).for_each(|(job, result)| self.take(need, job, result));
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, need: Need, Job { case, task }: Job, result: Reading) {
+        let (rendering, lookups) = match result {
+            Ok(read) => read,
+            Err(failure) => return self.take_failure(need, case, task, failure),
+        };
+        let base = self.case(case);
+        let derived = |made_up| Case {
+            made_up: Some(made_up),
+            values: base.values.clone(),
+            ..Case::new(base.fixture.clone(), rendering.clone(), lookups)
+        };
+        let (cause, new_case) = match task {
+            Task::Empty { change, .. } => (None, Some(derived(MadeUp::Emptied(change)))),
+            Task::LongRelease(name) => {
+                (Some(Cause::LongRelease), Some(derived(MadeUp::LongRelease(name))))
+            }
+            Task::Namespace => (Some(Cause::Namespace), None),
+            Task::Drift(Drift::All) => {
+                self.drifted.insert(case);
+                if self.case(case).rendering.drifts_to(&rendering) {
+                    self.add_each_drift(case);
+                }
+                (None, None)
+            }
+            Task::Drift(drift) => (Some(Cause::Drift(drift)), None),
+            Task::Values { trials, hunt } => {
+                (self.take_values(need, case, trials, hunt, &rendering), None)
+            }
+        };
+        let cases = &mut self.gatherer.evidence.cases;
+        cases[case].variations.extend(cause.map(|cause| Variation { cause, rendering }));
+        cases.extend(new_case);
+    }
+
+    fn add_each_drift(&mut self, case: usize) {
+        for drift in Drift::EACH {
+            if self.gatherer.renderer.edits.feels(drift) {
+                self.add(Need::Planned, case, Task::Drift(drift));
+            }
+        }
+    }
+
+    fn take_failure(&mut self, need: Need, case: usize, task: Task, mut failure: Failure) {
+        let how = match task {
+            Task::Empty { otherwise: Some(change), .. } => {
+                return self.add(need, case, Task::Empty { change, otherwise: None });
+            }
+            Task::Drift(Drift::All) => return self.add_each_drift(case),
+            Task::Values { trials, hunt } if trials.len() > 1 => {
+                let is_blamed = |trial: &Trial| {
+                    trial.change.path.last_key().is_some_and(|key| has_word(&failure.cause, key))
+                        || shows(trial, &failure.cause)
+                };
+                let parts = batch::split(trials, is_blamed).into_iter();
+                let parts: Vec<_> = parts.chain(hunt.map(|hunt| hunt.rest)).collect();
+                return parts.into_iter().for_each(|part| self.add_trials(need, case, part));
+            }
+            Task::Values { mut trials, hunt } => {
+                hunt.into_iter().for_each(|hunt| self.add_trials(need, case, hunt.rest));
+                let Some(mut trial) = trials.pop() else { return };
+                self.useless.insert(key(&trial));
+                let Override { path, value } = trial.change.clone();
+                if !trial.fallbacks.is_empty() {
+                    trial.change.value = trial.fallbacks.remove(0);
+                    let task = Task::Values { trials: vec![trial], hunt: None };
+                    self.queue.insert(0, (need.max(Need::Spare), Job { case, task }));
+                }
+                // The made-up value differs from the real one by a single character.
+                if let Some(text) =
+                    value.as_str().filter(|text| text.len() > 4 || is_secret_path(&path))
+                    && !text.is_empty()
+                {
+                    failure.cause = failure.cause.replace(text, "<made up>");
+                }
+                format!("with {path} changed")
+            }
+            Task::Empty { change, .. } => format!("with {} empty", change.path),
+            Task::Drift(drift) => format!("once more, to see what changes {}", drift.when()),
+            Task::LongRelease(_) => Cause::LongRelease.to_string(),
+            Task::Namespace => Cause::Namespace.to_string(),
+        };
+        let what = format!("{} {how}", self.case(case).name());
+        self.gatherer.skip(Omission::Render, what, failure);
+    }
+
+    /// Gives the cause under which to keep the render, if it is evidence.
+    fn take_values(
+        &mut self,
+        need: Need,
+        case: usize,
+        trials: Vec<Trial>,
+        hunt: Option<Hunt>,
+        rendering: &Rendering,
+    ) -> Option<Cause> {
+        let change =
+            |trial: &Trial| Change { to: trial.change.clone(), picks_target: trial.picks_target };
+        let cause = Cause::Values(trials.iter().map(change).collect());
+        let verdict = Verdict::of(self.tracer(case), &cause, rendering);
+        let open: BTreeSet<_> = verdict.hits.difference(&self.found).cloned().collect();
+        if open.iter().any(Hit::is_stale) {
+            // Without it, what changes by itself would be blamed on a value.
+            self.add_drift(case);
+        }
+        let is_evidence = !open.is_empty() || (trials.len() == 1 && !verdict.hits.is_empty());
+        let cause = is_evidence.then_some(cause);
+        let is_hunted = hunt.is_some();
+        if let Some(Hunt { hits, rest }) = hunt {
+            let elsewhere = hits.difference(&verdict.hits).filter(|hit| !self.found.contains(hit));
+            self.narrow(case, rest, elsewhere.cloned().collect(), "");
+        }
+        if let [trial] = trials.as_slice() {
+            if !trial.aims.is_disjoint(&verdict.upset) {
+                self.useless.insert(key(trial));
+            }
+            self.found.extend(verdict.hits);
+            return cause;
+        }
+        if !is_hunted {
+            self.repeat_hidden(need, case, &trials, &verdict.upset);
+        }
+        if !open.is_empty() {
+            self.narrow(case, trials, open, &verdict.changed);
+        } else if verdict.hits.iter().any(Hit::is_stale) {
+            let parts = batch::split(trials, |trial| shows(trial, &verdict.changed));
+            parts.into_iter().for_each(|part| self.add_trials(Need::Listing, case, part));
+        }
+        cause
+    }
+
+    /// Looks among `trials` for one that brings on each of `hits`.
+    fn narrow(&mut self, case: usize, trials: Vec<Trial>, hits: BTreeSet<Hit>, changed: &str) {
+        if hits.is_empty() {
+            return self.add_trials(Need::Listing, case, trials);
+        }
+        let likeliest = trials.iter().find(|trial| shows(trial, changed)).map(key);
+        let dangles = !hits.iter().all(Hit::is_stale);
+        let [trials, rest] = batch::split(trials, |trial| match &likeliest {
+            Some(likeliest) => key(trial) == *likeliest,
+            None => dangles && trial.side.is_some(),
+        });
+        if !trials.is_empty() {
+            self.add(Need::Planned, case, Task::Values { trials, hunt: Some(Hunt { hits, rest }) });
+        }
+    }
+
+    /// One change renamed or removed what others were to test, though the templates did not say so.
+    fn repeat_hidden(&mut self, need: Need, case: usize, trials: &[Trial], upset: &BTreeSet<Aim>) {
+        let hidden = trials.iter().filter(|trial| !trial.aims.is_disjoint(upset));
+        let hidden: Vec<_> =
+            hidden.map(|trial| Trial { aims: &trial.aims & upset, ..trial.clone() }).collect();
+        let parts = match hidden.len() < trials.len() {
+            true => [hidden, Vec::new()],
+            false => batch::split(hidden, |_| false),
+        };
+        parts.into_iter().for_each(|part| self.add_trials(need, case, part));
+    }
+
+    fn finish(self) {
+        let cut = self.queue.iter().filter(|(need, _)| *need == Need::Planned).count();
+        if cut > 0 {
+            let what = format!("{cut} of {}", count(self.renders + cut, "made-up render"));
+            let reason = format!("the cap is {}; raise --max-renders", self.cap);
+            self.gatherer.skip(Omission::Cut, what, reason);
+        }
+        let evidence = &mut *self.gatherer.evidence;
+        let is_long = |case: &mut Case| matches!(case.made_up, Some(MadeUp::LongRelease(_)));
+        evidence.long_cases = evidence.cases.extract_if(.., is_long).collect();
+    }
+}
+
+impl Task {
+    fn changes(&self) -> Vec<Override> {
+        match self {
+            Self::Empty { change, .. } => vec![change.clone()],
+            Self::Values { trials, .. } => {
+                trials.iter().map(|trial| trial.change.clone()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn request<'a>(&'a self, case: &'a Case, changes: &'a [Override]) -> Request<'a> {
+        let request = Request { changes, ..case.request() };
+        match self {
+            Self::Drift(drift) => Request { variant: Variant::Drifted(*drift), ..request },
+            Self::LongRelease(name) => Request { release: Some(name), ..request },
+            Self::Namespace => Request { namespace: Some(OTHER_NAMESPACE), ..request },
+            Self::Empty { .. } | Self::Values { .. } => request,
+        }
+    }
+}
+
+fn key(trial: &Trial) -> (ValuesPath, String) {
+    (trial.change.path.clone(), trial.change.value.to_string())
+}
+
+/// The made-up value can be seen in the text.
+fn shows(trial: &Trial, text: &str) -> bool {
+    trial.change.value.as_str().is_some_and(|value| value.len() > 4 && text.contains(value))
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(|c: char| !c.is_alphanumeric()).any(|own| own == word)
+}

@@ -1,0 +1,53 @@
+//! The values that could part a reference from its target, and those that are the user's to match.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::batch::{Aim, End};
+use super::plan::Want;
+use super::reads::{Tracer, is_read, is_tested, leaves, tested};
+use crate::rendered::Link;
+use crate::values::ValuesPath;
+
+/// What one side of a reference reads and the other does not.
+pub fn want_one_sided(tracer: Tracer, link: &Link, wants: &mut BTreeMap<ValuesPath, Want>) {
+    let (Some(target), values) = (link.target, &*tracer.case.values) else { return };
+    let (holder, target) = (tracer.holder_side(link), tracer.target_side(target));
+    let (removes, picks) = (tracer.conditions(link.holder), picks(tracer, link));
+    for (end, side, other) in [(End::Holder, &holder, &target), (End::Target, &target, &holder)] {
+        let conditions = tested(&side.conditions, values);
+        for leaf in leaves(&side.written, values).union(&conditions) {
+            // Two conditions may read the same value and still disagree.
+            let is_shared = other.reads(leaf) && !conditions.contains(leaf);
+            let is_pointless = is_read(&removes, leaf) && !target.reads(leaf);
+            if !is_shared && !is_pointless && !picks.contains(leaf) {
+                let want = wants.entry(leaf.clone()).or_default();
+                want.aims.extend((!is_read(&removes, leaf)).then_some(Aim::Holder(link.index)));
+                want.side = want.side.or((!other.reads(leaf)).then_some(end));
+                want.is_condition |= is_tested(&side.conditions, leaf);
+            }
+        }
+    }
+}
+
+/// The values that it is for the user to keep in step, if the reference has any.
+pub fn picks(tracer: Tracer, link: &Link) -> BTreeSet<ValuesPath> {
+    let (Some(target), values) = (link.target, &*tracer.case.values) else {
+        return BTreeSet::new();
+    };
+    let (holder, target) = (tracer.holder_side(link), tracer.target_side(target));
+    let (own, theirs) = (leaves(&holder.written, values), leaves(&target.written, values));
+    let is_whole_name = |leaf: &ValuesPath| *leaf.get(values) == link.reference.name;
+    let is_given = own.iter().any(|leaf| is_whole_name(leaf) && !target.reads(leaf));
+    let is_other_list = target.loops.iter().any(|list| !holder.loops.contains(list))
+        && own.iter().any(|leaf| !target.reads(leaf));
+    let all = own.union(&theirs).cloned();
+    if is_given || is_other_list {
+        return all.chain(tested(&target.conditions, values)).collect();
+    }
+    // With `--release`, the user has made the two agree.
+    let is_release = |leaf: &ValuesPath| *leaf.get(values) == tracer.evidence.inputs.release;
+    let is_in_own_list = |leaf: &ValuesPath| {
+        holder.loops.iter().any(|list| list.covers(leaf) && !target.loops.contains(list))
+    };
+    all.filter(|leaf| is_release(leaf) || (is_in_own_list(leaf) && !target.reads(leaf))).collect()
+}
