@@ -1,6 +1,7 @@
 //! `lint` and `explain`, as users run them, with the real Helm.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod action;
 mod bad_input;
 mod charts;
 mod harness;
