@@ -42,6 +42,22 @@ const SHELL_WORDS: &[&str] = &[
     "|", ";", " ", "é", "$", "#", "a=", "case ", " in ", "printf %",
 ];
 
+/// For scripts that mostly parse, and so reach the interpreter.
+const PROGRAMS: &str = "printf echo sed tee cp mv dd tar curl wget mktemp mkdir cd env read set shift \
+    export kubectl sh eval envsubst base64 timeout install ln . f exec xargs local unset cat";
+const ARGUMENTS: &str = "- -- -f -o -c -i -n -C -e -d -p --filename= of= apply 9 -1 é -é /é/.. '' % %é \
+    %s '\\' s/é/ s/é/é/g sé a=é = $a $@ \"$@\" $9 ${a:1} ${a:9:-9} ${a%é} ${a#?} ${a//é/} ${a[9]} \
+    ${#a} ${!a} ${a^^} $((1/0)) $(f) $'\\é' ~ <<<é >$a";
+
+fn script() -> impl Strategy<Value = String> {
+    let one_of = |words: &'static str| prop::sample::select(words.split(' ').collect::<Vec<_>>());
+    let command =
+        (one_of(PROGRAMS), prop::collection::vec(one_of(ARGUMENTS), 0..5), one_of("; | &&"))
+            .prop_map(|(program, args, end)| format!("{program} {} {end} ", args.join(" ")));
+    prop::collection::vec(command, 1..6)
+        .prop_map(|commands| format!("a=éé; f() {{ shift; echo $1; }}; {}:", commands.concat()))
+}
+
 fn text_of(words: &'static [&'static str]) -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(words), 0..14).prop_map(|words| words.concat())
 }
@@ -54,6 +70,12 @@ proptest! {
     fn no_template_makes_the_front_end_panic(text in text_of(TEMPLATE_WORDS), inner in text_of(&TEMPLATE_WORDS[4..])) {
         super::fuzz(&text);
         super::fuzz(&format!("{{{{ {inner} }}}}"));
+    }
+
+    /// `follow` passes a panic on, which fails the test.
+    #[test]
+    fn no_script_makes_the_interpreter_panic(script in script()) {
+        shell::follow(Start::of_script(&script));
     }
 
     #[test]

@@ -32,6 +32,11 @@ fn finding(evidence: &Evidence, sighting: &Sighting) -> (Proof, Finding) {
         || rendering.items.iter().map(|item| &item.object.id).filter(|id| id.kind.kind == *kind);
     let is_defined = evidence.defines_kind(kind);
     let is_in_doubt = rendering.may_create_unseen(kind);
+    let unused = rendering.templates().find(|item| {
+        item.object.id.kind.kind == *kind && rendering.holders_of(item).next().is_none()
+    });
+    let near = closest(&reference.name, same_kind().map(|id| id.name.as_str()))
+        .or(unused.map(|item| item.object.id.name.as_str()));
     let help = if let Some(id) = same_kind().find(|id| id.name == reference.name) {
         format!(
             "the render has it as {} in namespace {}; make the reference's group and namespace agree",
@@ -45,7 +50,7 @@ fn finding(evidence: &Evidence, sighting: &Sighting) -> (Proof, Finding) {
         )
     } else if let Some(help) = sighting.release_help(evidence) {
         help
-    } else if let Some(near) = closest(&reference.name, same_kind().map(|id| id.name.as_str())) {
+    } else if let Some(near) = near {
         format!(
             "the render has {kind}/{near}; build the name and the reference from one helper, in loops over the same collection"
         )

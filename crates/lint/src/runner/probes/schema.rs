@@ -30,10 +30,9 @@ impl<'a> Schema<'a> {
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         // One that loads nothing.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let index = compiler
-            .add_resource(URL, root.clone())
-            .and_then(|()| compiler.compile(URL, &mut schemas));
-        Self { unit, root, compiled: index.ok().map(|index| (schemas, index)) }
+        let added = compiler.add_resource(URL, root.clone()).ok();
+        let index = added.and_then(|()| compiler.compile(URL, &mut schemas).ok());
+        Self { unit, root, compiled: index.map(|index| (schemas, index)) }
     }
 
     /// The values that it lists for this one.
