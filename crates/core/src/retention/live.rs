@@ -13,7 +13,7 @@ use super::managers::Manager;
 use crate::manifest::{GroupKind, Object, ObjectId};
 use crate::refs::{CORE_GROUP, Guess, Kinds, Origin, Reference};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Live {
     /// Its namespace is empty if the kind has none.
     pub id: ObjectId,
@@ -61,7 +61,7 @@ pub enum Edits {
     Unknown,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Owner {
     #[serde(rename = "apiVersion")]
@@ -81,7 +81,7 @@ impl Owner {
 }
 
 /// Labels or annotations. There are few, and a list takes far less memory than a map.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pairs(Box<[(String, String)]>);
 
 impl Pairs {
@@ -102,14 +102,14 @@ impl<'de> Deserialize<'de> for Pairs {
 }
 
 /// An object as the API server sends it. Every other field is skipped undecoded.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct WireObject {
     metadata: WireMetadata,
     #[serde(default)]
     spec: Value,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct WireMetadata {
     name: String,
@@ -127,6 +127,10 @@ struct WireMetadata {
 }
 
 impl WireObject {
+    pub fn resource_version(&self) -> Option<&str> {
+        self.metadata.resource_version.as_str()
+    }
+
     pub fn in_namespace(mut self, namespace: &str) -> Self {
         namespace.clone_into(&mut self.metadata.namespace);
         self
@@ -187,6 +191,19 @@ impl Live {
             edits,
             references,
         }
+    }
+
+    /// For keeping: kubectl's annotation is as large as the object, and has a Secret's data.
+    pub fn without_last_applied(mut self) -> Self {
+        let mut annotations = self.annotations.0.into_vec();
+        annotations.retain(|(key, _)| key != "kubectl.kubernetes.io/last-applied-configuration");
+        self.annotations = Pairs(annotations.into());
+        self
+    }
+
+    /// No decision can tell them apart, as after a change of status.
+    pub fn is_as_good_as(&self, other: &Self) -> bool {
+        *self == Self { resource_version: self.resource_version.clone(), ..other.clone() }
     }
 
     /// The release that its annotations name, if it has both.

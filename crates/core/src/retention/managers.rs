@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Manager {
     manager: String,
@@ -29,20 +29,20 @@ impl Manager {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct ManagedFields {
     metadata: ManagedMetadata,
     has_content: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct ManagedMetadata {
     #[serde(rename = "f:annotations")]
     annotations: ManagedAnnotations,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct ManagedAnnotations {
     #[serde(rename = "f:helm.sh/resource-policy")]

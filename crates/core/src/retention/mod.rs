@@ -3,9 +3,11 @@
 //! Every command puts a [`Question`] to an [`Inventory`]. The question says what it still needs
 //! read, until it can answer; `decide` gives all of them their verdicts.
 
+pub mod argo;
 pub mod changes;
 mod decide;
 mod drop_all;
+pub mod guard;
 pub mod hash_names;
 mod inventory;
 mod live;

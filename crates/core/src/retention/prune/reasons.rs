@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use crate::manifest::ObjectId;
 use crate::problem::shell_word;
+use crate::retention::argo::Unproven;
 use crate::retention::survey::{Ownership, Query, Row};
 use crate::retention::{Keep, ReleaseId};
 
@@ -28,6 +29,10 @@ pub enum KeepReason {
     Elsewhere(ReleaseId),
     Unclaimed {
         kind: String,
+    },
+    Unproven {
+        application: ObjectId,
+        why: Unproven,
     },
     TopologyOwned,
     Terminating,
@@ -59,6 +64,9 @@ impl Policy {
             Ownership::NoRecord(release) => Some(KeepReason::NoRecord(release)),
             Ownership::RecordUnseen(release) => Some(KeepReason::RecordUnseen(release)),
             Ownership::Elsewhere(release) => Some(KeepReason::Elsewhere(release)),
+            Ownership::Unproven { application, why } => {
+                Some(KeepReason::Unproven { application, why })
+            }
             Ownership::Unclaimed if live.is_topology_owned() => None,
             Ownership::Unclaimed => Some(KeepReason::Unclaimed { kind: live.id.kind.kind.clone() }),
         };
@@ -103,6 +111,9 @@ impl fmt::Display for KeepReason {
             }
             Self::Unclaimed { kind } => {
                 write!(f, "no release owns it (--kind {kind} with -l or --owner-kind includes it)")
+            }
+            Self::Unproven { application: ObjectId { namespace, name, .. }, why } => {
+                write!(f, "its Application {namespace}/{name} {why}")
             }
             Self::TopologyOwned => f.write_str(
                 "the ClusterClass controller owns it (--include-topology-owned includes it)",

@@ -2,21 +2,25 @@
 //!
 //! Every object in view is decided on, by rules that no flag changes. The query then picks rows.
 
+mod applications;
 mod holds;
 mod look;
 mod missing;
 mod query;
 mod releases;
 mod row;
+mod strays;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use applications::Applications;
 use jiff::Timestamp;
 use look::Look;
 pub use query::{Coverage, Query};
 pub use releases::Release;
 pub use row::{Ownership, Row, State, Unmakable, needed_now};
+pub use strays::{Stray, Straying};
 
 use super::decide::{Case, Decided, Intent, Subject};
 use super::{Inventory, Live, Presence, Question, ReleaseId, Stop, Verdict};
@@ -38,17 +42,20 @@ pub struct Survey {
     pub rows: Vec<Row>,
     /// Those whose records were found, in scope or near it.
     pub releases: BTreeMap<ReleaseId, Release>,
+    /// Pools in scope that do not run what their deployer believes.
+    pub strays: Vec<Stray>,
 }
 
-/// What the releases' records say of each object.
+/// What the releases' records, and Argo CD's Applications, say of each object.
 struct Records<'a> {
     current: HashMap<&'a ObjectId, &'a ReleaseId>,
     stored: HashMap<&'a ObjectId, &'a Entry>,
+    applications: Applications,
 }
 
 impl<'a> Records<'a> {
-    fn of(releases: &'a BTreeMap<ReleaseId, Release>) -> Self {
-        let mut records = Self { current: HashMap::new(), stored: HashMap::new() };
+    fn of(releases: &'a BTreeMap<ReleaseId, Release>, applications: Applications) -> Self {
+        let mut records = Self { current: HashMap::new(), stored: HashMap::new(), applications };
         for (id, release) in releases {
             records.current.extend(release.charted().map(|entry| (&entry.object.id, id)));
             for entry in release.stored() {
@@ -59,7 +66,8 @@ impl<'a> Records<'a> {
     }
 
     fn intent(&self, id: &ObjectId, otherwise: Intent) -> Intent {
-        if self.current.contains_key(id) { Intent::Current } else { otherwise }
+        let is_rendered = self.current.contains_key(id) || self.applications.render(id);
+        if is_rendered { Intent::Current } else { otherwise }
     }
 }
 
@@ -74,7 +82,7 @@ impl Question for Surveying<'_> {
         let Self { kinds, query, .. } = *self;
         let look = self.look(inventory)?;
         let absentees = self.absentees(inventory, &look)?;
-        let records = Records::of(&look.found.releases);
+        let records = Records::of(&look.found.releases, self.applications(inventory, &look)?);
 
         let ghosts = self.deleted.iter().filter(|live| inventory.get(&live.id).is_none());
         let objects =
@@ -101,7 +109,7 @@ impl Question for Surveying<'_> {
 
         let row = |decided: Decided| {
             let document = absentees.get(decided.subject.id).and_then(|absentee| absentee.document);
-            let mut row = self.row(decided, &look, |id| makers.get(id)?.1.as_ref())?;
+            let mut row = self.row(decided, &look, &records, |id| makers.get(id)?.1.as_ref())?;
             row.document = document.map(|(entry, method)| (entry.clone(), method));
             Some(row)
         };
@@ -110,10 +118,11 @@ impl Question for Surveying<'_> {
         self.check_kinds_are_holdable(inventory, &records)?;
         rows.retain(|row| self.lists(row, inventory, &look, &records));
         rows.sort_by(|a, b| a.id.cmp(&b.id));
-        if query.coverage == Coverage::Shown {
+        if matches!(query.coverage, Coverage::Shown | Coverage::Holdable) {
             holds::date(&mut rows, inventory, &look.found.releases)?;
         }
-        Ok(Survey { rows, releases: look.found.releases.clone() })
+        let strays = self.strays(inventory, &look, &records.applications);
+        Ok(Survey { rows, releases: look.found.releases.clone(), strays })
     }
 }
 
@@ -149,12 +158,13 @@ impl Surveying<'_> {
         &self,
         decided: Decided,
         look: &Look,
+        records: &Records,
         maker: impl Fn(&ObjectId) -> Option<&'m ReleaseId>,
     ) -> Option<Row> {
         let Decided { subject, verdict, named_by } = decided;
-        let ownership = subject
-            .live()
-            .map_or(Ownership::Unclaimed, |live| self.ownership(live, subject.release, look));
+        let ownership = subject.live().map_or(Ownership::Unclaimed, |live| {
+            records.applications.overrule(live, self.ownership(live, subject.release, look))
+        });
         // With no record to say so, a template is current if one of its release's own pools uses it.
         let is_used_by_its_release = || {
             let is_own = |id: &ObjectId| {

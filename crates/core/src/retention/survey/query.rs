@@ -11,6 +11,8 @@ pub struct Query {
     pub release: Option<ReleaseId>,
     /// One more place to look for release records.
     pub storage_namespace: Option<String>,
+    /// Where Argo CD's Applications are. Without it they are not asked.
+    pub argocd_namespace: Option<String>,
     pub coverage: Coverage,
     /// A label selector.
     pub selector: Option<String>,
@@ -27,7 +29,8 @@ pub enum Coverage {
     Needed,
     /// Those, and whatever else the post-renderer holds; each with the time since it has been held.
     Shown,
-    /// Every object of a release that the post-renderer could hold, and whatever is missing.
+    /// Every object of a release that the post-renderer could hold, and whatever is missing;
+    /// dated as those that are shown.
     Holdable,
 }
 
@@ -39,6 +42,7 @@ impl Query {
             scope,
             release: None,
             storage_namespace: None,
+            argocd_namespace: None,
             coverage,
             selector: None,
             owner_kinds: Vec::new(),

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use crate::manifest::{Entry, ObjectId};
 use crate::release::ApplyMethod;
+use crate::retention::argo::Unproven;
 use crate::retention::rebuild::Remake;
 use crate::retention::{Catalog, Inventory, Live, ReleaseId, Verdict};
 
@@ -21,7 +22,7 @@ pub enum State {
 /// What is known of the release that an object's annotations name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ownership {
-    /// Its record was read, and no operation is under way.
+    /// Its record, or its Argo CD Application, was read, and no operation is under way.
     Settled,
     Busy(ReleaseId),
     NoRecord(ReleaseId),
@@ -29,6 +30,11 @@ pub enum Ownership {
     RecordUnseen(ReleaseId),
     /// The release is in a namespace that this run does not cover.
     Elsewhere(ReleaseId),
+    /// Its Argo CD Application cannot say that it is unwanted.
+    Unproven {
+        application: ObjectId,
+        why: Unproven,
+    },
     /// No release claims it, and the flags reach it.
     Requested,
     Unclaimed,

@@ -1,5 +1,6 @@
 //! The decision by example, and over random histories.
 
+mod guard;
 mod hash_names;
 mod plan;
 mod survey;
@@ -27,6 +28,7 @@ fn api_version(kind: &str) -> &'static str {
         "Secret" | "ConfigMap" => "v1",
         "Deployment" => "apps/v1",
         "Image" => "example.com/v1",
+        "Application" => "argoproj.io/v1alpha1",
         "HelmRelease" => "helm.toolkit.fluxcd.io/v2",
         _ if kind.starts_with("Machine") || kind.starts_with("Cluster") => "cluster.x-k8s.io/v1",
         _ => INFRASTRUCTURE,

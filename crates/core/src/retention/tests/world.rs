@@ -20,7 +20,7 @@ use crate::retention::{
 };
 
 const SERVED: &str = "Cluster ClusterClass Machine MachineDeployment MachineSet ATemplate BTemplate \
-    ConfigTemplate DemoCluster DemoMachine DemoMachineTemplate Image Deployment HelmRelease";
+    ConfigTemplate DemoCluster DemoMachine DemoMachineTemplate Image Deployment HelmRelease Application";
 pub const NOW: Timestamp = Timestamp::constant(2_000_000_000, 0);
 
 #[derive(Clone, Default)]
@@ -68,10 +68,17 @@ impl World {
     }
 
     pub fn answer<Q: Question>(&self, question: &Q) -> Result<Q::Answer> {
+        self.answer_with_inventory(question).map(|(answer, _)| answer)
+    }
+
+    pub fn answer_with_inventory<Q: Question>(
+        &self,
+        question: &Q,
+    ) -> Result<(Q::Answer, Inventory)> {
         let mut inventory = Inventory::new(self.gone_kinds.clone());
         for _ in 0..40 {
             let needs = match question.ask(&inventory) {
-                Ok(answer) => return Ok(answer),
+                Ok(answer) => return Ok((answer, inventory)),
                 Err(Stop::Fail(error)) => return Err(error),
                 Err(Stop::Retry(_, problem)) => return Err(problem.into()),
                 Err(Stop::Read(needs)) => needs,
