@@ -8,8 +8,8 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    args, completion, diff, explain, install, lint, post_render, prune, restore, rollback, status,
-    uninstall, upgrade, version, wrapper,
+    args, completion, diff, explain, guard, install, lint, post_render, prune, restore, rollback,
+    status, uninstall, upgrade, version, wrapper,
 };
 use crate::helm::{ancestor, settings};
 use crate::report;
@@ -58,6 +58,8 @@ enum Command {
     Prune(prune::Args),
     /// Make missing templates again, from their releases' histories
     Restore(restore::Args),
+    /// Pin, collect and put back templates continually, under any deployer
+    Guard(Box<guard::Args>),
     /// Print a shell's completion script
     Completion(completion::Args),
     /// Print the version
@@ -123,6 +125,7 @@ fn dispatch(command: Command, args: &[OsString]) -> Result<Exit> {
         Command::Status(args) => status::run(args),
         Command::Prune(args) => prune::run(args),
         Command::Restore(args) => restore::run(args),
+        Command::Guard(args) => guard::run(*args),
         Command::Completion(args) => completion::run(&args),
     }
 }

@@ -8,6 +8,7 @@ mod commands;
 mod config;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod guard;
 mod helm;
 mod report;
 

@@ -49,6 +49,11 @@ impl Api {
         Ok(Self { transport: Transport::new(config, timeout)?, discovery: Mutex::default() })
     }
 
+    /// For watches, Events and a Lease.
+    pub fn client(&self) -> kube::Client {
+        self.transport.lasting_client()
+    }
+
     pub(super) async fn discover(&self, wanted: &[&KindPattern]) -> Result<Catalog> {
         let mut known = self.discovery.lock().await;
         let discovery = match known.take() {
@@ -141,18 +146,29 @@ impl Api {
     }
 }
 
+pub enum Selector<'a> {
+    Labels(&'a str),
+    Fields(&'a str),
+}
+
+impl Selector<'_> {
+    /// For a kind that Helm keeps its records in, all but those.
+    pub fn without_records(resource: &Resource) -> Option<Self> {
+        match (resource.kind.group.as_str(), resource.kind.kind.as_str()) {
+            ("", "Secret") => Some(Self::Fields("type!=helm.sh/release.v1")),
+            ("", "ConfigMap") => Some(Self::Labels("owner!=helm")),
+            _ => None,
+        }
+    }
+}
+
 fn list_call(listing: &Listing, version: &str, next: &str) -> Call {
     let Listing { resource, scope, .. } = listing;
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.append_pair("limit", PAGE_SIZE);
-    match listing.selector {
-        Some(selector) => query.append_pair("labelSelector", selector),
-        None if resource.kind.is("", "Secret") => {
-            query.append_pair("fieldSelector", "type!=helm.sh/release.v1")
-        }
-        None if resource.kind.is("", "ConfigMap") => {
-            query.append_pair("labelSelector", "owner!=helm")
-        }
+    match listing.selector.map(Selector::Labels).or(Selector::without_records(resource)) {
+        Some(Selector::Labels(labels)) => query.append_pair("labelSelector", labels),
+        Some(Selector::Fields(fields)) => query.append_pair("fieldSelector", fields),
         None => &mut query,
     };
     if !next.is_empty() {

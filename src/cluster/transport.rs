@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::client::{SIGN_IN_AGAIN, Session, SignInError, SignedIn, root_cause};
+use super::client::{SIGN_IN_AGAIN, Session, SignInError, SignedIn, USER_AGENT, root_cause};
 use holdfast_core::manifest::MAX_BYTES;
 use holdfast_core::problem::Problem;
 
@@ -173,6 +173,10 @@ impl Transport {
         Ok(Self { session: Session::new(config, timeout), server, timeout })
     }
 
+    pub fn lasting_client(&self) -> kube::Client {
+        self.session.lasting_client(self.timeout)
+    }
+
     pub async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T> {
         let user = self.session.sign_in().await.map_err(|error: SignInError| {
             let problem =
@@ -212,7 +216,7 @@ impl Transport {
                     _ => "application/json",
                 },
             )
-            .header(header::USER_AGENT, concat!("helm-holdfast/", env!("CARGO_PKG_VERSION")))
+            .header(header::USER_AGENT, USER_AGENT)
             .body(call.body.clone().into())
             .map_err(|error| RequestError::Broken(error.to_string()))?;
         let response = user.client.send(request).await;

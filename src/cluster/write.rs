@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use holdfast_core::manifest::{Object, ObjectId};
+use holdfast_core::retention::guard::UNFINISHED;
 use holdfast_core::retention::rebuild::{Managers, Remake};
 use holdfast_core::retention::{Catalog, Resource};
 use http::{Method, StatusCode};
@@ -124,8 +125,11 @@ impl Api {
         let Some(fields) = remake.managed_fields(&created["metadata"]["managedFields"]) else {
             return Ok(Remade::Whole);
         };
-        let patch =
+        let mut patch =
             json!({"metadata": {"uid": created["metadata"]["uid"], "managedFields": fields}});
+        if object.annotation(UNFINISHED).is_some() {
+            patch["metadata"]["annotations"] = json!({UNFINISHED: null});
+        }
         Ok(match self.patch(resource, object.api_version(), id, &patch).await {
             Ok(_) => Remade::Whole,
             Err(error) => Remade::WithoutManagers(format!(

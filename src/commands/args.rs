@@ -113,19 +113,22 @@ impl Holding {
     }
 }
 
-/// Where `status`, `prune` and `restore` look.
+/// Where `status`, `prune`, `restore` and the guard look.
 #[derive(clap::Args)]
 pub struct ClusterArgs {
     /// Another namespace that has release records; Flux's are found without it
     #[arg(long, value_name = "NAMESPACE")]
     storage_namespace: Option<String>,
+    /// Argo CD's namespace: its Applications then say which templates are still rendered
+    #[arg(long, value_name = "NAMESPACE")]
+    argocd_namespace: Option<String>,
     #[command(flatten)]
     general: General,
     #[command(flatten)]
     connection: Connection,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct ScopeArgs {
     /// Only this release [default: every release in the namespace]
     release: Option<String>,
@@ -148,6 +151,7 @@ impl ClusterArgs {
         let target = self.connection.resolve(&environment)?;
         self.storage_namespace
             .iter()
+            .chain(&self.argocd_namespace)
             .chain([&target.namespace])
             .try_for_each(|name| check_namespace(name))?;
         let release =
@@ -158,8 +162,12 @@ impl ClusterArgs {
         } else {
             Scope::Namespace(target.namespace)
         };
-        let query =
-            Query { release, storage_namespace: self.storage_namespace, ..Query::of_scope(scope) };
+        let query = Query {
+            release,
+            storage_namespace: self.storage_namespace,
+            argocd_namespace: self.argocd_namespace,
+            ..Query::of_scope(scope)
+        };
         Ok(Opened { reader, kinds, query })
     }
 }
@@ -190,6 +198,14 @@ pub fn with_variables(command: clap::Command) -> clap::Command {
 
 pub fn kind(text: &str) -> Result<KindPattern, String> {
     text.to_owned().try_into()
+}
+
+/// An unset shell variable must not turn into a selector that matches everything.
+pub fn selector(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        "" => Err("an empty selector would match everything"),
+        _ => Ok(text.to_owned()),
+    }
 }
 
 /// `90s`, `10m` or `1h30m`; a bare number is seconds, as in kubectl.

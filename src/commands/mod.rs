@@ -4,6 +4,7 @@ pub mod args;
 pub mod completion;
 pub mod diff;
 pub mod explain;
+pub mod guard;
 pub mod install;
 pub mod lint;
 pub mod post_render;

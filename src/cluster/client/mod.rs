@@ -1,6 +1,7 @@
 //! kube's client, signed in and routed as Helm's would be.
 
 mod credential;
+mod lasting;
 mod oidc;
 mod plugin;
 mod proxy;
@@ -8,6 +9,7 @@ mod saved_user;
 mod session;
 
 use std::error::Error;
+use std::time::Duration;
 
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -22,6 +24,10 @@ use tower_http::decompression::DecompressionLayer;
 use super::Environment;
 pub use saved_user::SavedUser;
 pub use session::{SIGN_IN_AGAIN, Session, SignInError, SignedIn};
+
+pub const USER_AGENT: &str = concat!("helm-holdfast/", env!("CARGO_PKG_VERSION"));
+/// A watch is silent for minutes, and so is a server that has vanished.
+const KEEPALIVE: Duration = Duration::from_secs(15);
 
 /// How to reach `cluster`, as nobody yet. kube's own loader stops at a `NO_PROXY` that Go takes.
 pub fn configure(cluster: &Cluster) -> Result<kube::Config, BoxError> {
@@ -61,6 +67,9 @@ fn build(mut config: kube::Config) -> kube::Result<kube::Client> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(KEEPALIVE));
+    tcp.set_keepalive_interval(Some(KEEPALIVE));
+    tcp.set_keepalive_retries(Some(3));
     let credentials = config.auth_layer()?;
     let tls = config.rustls_https_connector_with_connector(tcp)?;
     let service = ServiceBuilder::new()

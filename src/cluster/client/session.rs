@@ -82,6 +82,7 @@ impl From<kube::Error> for SignInError {
     }
 }
 
+#[derive(Clone)]
 pub struct Session(Arc<Mutex<State>>);
 
 struct State {

@@ -1,0 +1,142 @@
+//! How `prune` and the guard delete: save, delete in order, look again, and bring back what has
+//! become needed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use holdfast_core::manifest::{Object, ObjectId};
+use holdfast_core::retention::prune::{Failure, Outcome, Pruning, Spared};
+use holdfast_core::retention::rebuild::Remake;
+use holdfast_core::retention::survey::Row;
+use holdfast_core::retention::{Catalog, Live};
+use serde_json::Value;
+
+use super::{Api, Deletion, Reader, Remade, concurrently, is_denied};
+
+/// Copies of what is about to be deleted.
+pub struct Saved {
+    catalog: Catalog,
+    /// With the resourceVersion of each.
+    copies: BTreeMap<ObjectId, (Value, Remake)>,
+}
+
+/// What there is to tell beside each object's outcome.
+#[derive(Default)]
+pub struct AfterDeletes {
+    /// The deletes have been undone.
+    pub failed_look: Option<anyhow::Error>,
+    pub denied: BTreeSet<ObjectId>,
+    pub warnings: Vec<String>,
+}
+
+impl Saved {
+    pub async fn read(
+        reader: &Reader,
+        catalog: &Catalog,
+        pruning: &Pruning,
+        remake: fn(Object) -> Remake,
+    ) -> Result<Self> {
+        let bodies =
+            reader.cluster.objects(catalog, pruning.pending().map(|c| (&c.row.id, None))).await?;
+        let copy = |(id, object): (ObjectId, Object)| {
+            (id, (object.body["metadata"]["resourceVersion"].clone(), remake(object)))
+        };
+        Ok(Self { catalog: catalog.clone(), copies: bodies.into_iter().map(copy).collect() })
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.copies.values().map(|(_, remake)| &remake.object)
+    }
+
+    /// In this very version.
+    pub fn has(&self, live: &Live) -> bool {
+        self.copies.get(&live.id).is_some_and(|(version, _)| *version == *live.resource_version)
+    }
+
+    /// Leaves in `pruning` what became of each object. An interruption only stops further deletes:
+    /// `look` is still asked about those that were tried.
+    pub async fn delete(
+        &self,
+        api: &Api,
+        pruning: &mut Pruning,
+        is_interrupted: impl Fn() -> bool,
+        look: impl AsyncFnOnce(&[Arc<Live>]) -> Result<Vec<Row>>,
+    ) -> Result<AfterDeletes> {
+        let denied = self.delete_in_order(api, pruning, is_interrupted).await?;
+        let (mut after, deleted) =
+            (AfterDeletes { denied, ..AfterDeletes::default() }, pruning.tried());
+        if !deleted.is_empty() {
+            let rows = look(&deleted).await.map_err(|error| {
+                after.failed_look =
+                    Some(error.context("the last look failed, so the deletes are undone"));
+            });
+            after.warnings = self.bring_back(api, pruning, rows.ok()).await?;
+        }
+        Ok(after)
+    }
+
+    /// Returns those that the server denied.
+    async fn delete_in_order(
+        &self,
+        api: &Api,
+        pruning: &mut Pruning,
+        is_interrupted: impl Fn() -> bool,
+    ) -> Result<BTreeSet<ObjectId>> {
+        let mut denied = BTreeSet::new();
+        loop {
+            let wave = pruning.next_wave();
+            if wave.is_empty() {
+                return Ok(denied);
+            }
+            let results = concurrently(wave.iter().map(async |live| {
+                Ok(match self.catalog.get(&live.id.kind).filter(|_| !is_interrupted()) {
+                    Some(resource) => Some(
+                        api.delete(resource, &live.id, &live.uid, Some(&live.resource_version))
+                            .await,
+                    ),
+                    None => None,
+                })
+            }));
+            for (live, result) in wave.iter().zip(results.await?) {
+                let outcome = match result {
+                    None => Outcome::Spared(Spared::Interrupted),
+                    Some(Ok(Deletion::Done)) => Outcome::Deleted,
+                    Some(Ok(Deletion::Changed)) => Outcome::Spared(Spared::Changed),
+                    Some(Err(error)) => {
+                        denied.extend(is_denied(&error).then(|| live.id.clone()));
+                        Outcome::Failed(Failure::NotDeleted { error: format!("{error:#}") })
+                    }
+                };
+                pruning.set(&live.id, outcome);
+            }
+        }
+    }
+
+    /// Returns the warnings to give.
+    async fn bring_back(
+        &self,
+        api: &Api,
+        pruning: &mut Pruning,
+        after: Option<Vec<Row>>,
+    ) -> Result<Vec<String>> {
+        let (regrets, mut warnings) = (pruning.regrets(after), Vec::new());
+        let made = concurrently(regrets.iter().map(async |(id, _)| {
+            Ok(match self.copies.get(id) {
+                Some((_, remake)) => api.remake(&self.catalog, remake).await,
+                None => Err(anyhow::anyhow!("no copy of it was saved")),
+            })
+        }));
+        for ((id, regret), made) in regrets.iter().zip(made.await?) {
+            if let Ok(Remade::WithoutManagers(warning)) = &made {
+                warnings.push(warning.clone());
+            }
+            pruning.remade(id, *regret, made.map(drop).map_err(|error| format!("{error:#}")));
+        }
+        Ok(warnings)
+    }
+}

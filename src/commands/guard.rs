@@ -1,0 +1,162 @@
+//! `guard`: does continually what `status`, `restore` and `prune` do once.
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{ArgAction, ArgMatches};
+use holdfast_core::problem::Exit;
+use holdfast_core::refs::KindPattern;
+use holdfast_core::retention::guard::Charter;
+use holdfast_core::retention::prune::Policy;
+use holdfast_core::retention::survey::Query;
+use holdfast_core::retention::{Scope, check_namespace};
+use tokio::task::LocalSet;
+
+use super::args::{ClusterArgs, Opened, ScopeArgs, duration, kind, selector};
+use crate::cluster::block_on;
+use crate::guard::{self, Lease, Settings};
+
+const EXAMPLES: &str = "\
+Examples:
+  helm-holdfast guard -n tenant-a -n tenant-b        only watch and report
+  helm-holdfast guard -A --confirm --leader-elect
+  helm-holdfast guard -A --confirm --argocd-namespace argocd
+  helm-holdfast guard -A --unpin --confirm           take every pin off, and exit";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("namespace", Namespaces::repeatable))]
+pub struct Args {
+    // Before `cluster`, which takes the values of -n away.
+    #[command(flatten)]
+    namespaces: Namespaces,
+    /// Every namespace
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// Pin, collect and put back; without it, only watch and report
+    #[arg(long)]
+    confirm: bool,
+    /// Delete only what nothing has needed for this long
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    min_age: Duration,
+    /// Put a needed template back once it has been missing for this long
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    restore_after: Duration,
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
+    metrics_address: SocketAddr,
+    /// Write only while holding a Lease, so that several replicas can run
+    #[arg(long)]
+    leader_elect: bool,
+    /// The Lease's name; guards of different namespaces need different ones
+    #[arg(long, value_name = "NAME", default_value = "holdfast-guard")]
+    lease_name: String,
+    /// The Lease's namespace [default: the first -n, or the context's]
+    #[arg(long, value_name = "NAMESPACE")]
+    lease_namespace: Option<String>,
+    /// Take off every pin, delete nothing, and exit
+    #[arg(long, conflicts_with = "leader_elect")]
+    unpin: bool,
+    /// As in prune: also collect what the user marked `helm.sh/resource-policy: keep`
+    #[arg(long)]
+    include_kept: bool,
+    /// As in prune: also collect the unused templates that the ClusterClass controller has left behind
+    #[arg(long)]
+    include_topology_owned: bool,
+    /// As in prune: beside the guard's own, collect only this kind; with -l or --owner-kind, also its objects that no release owns
+    #[arg(long, value_delimiter = ',')]
+    kind: Vec<String>,
+    /// As in prune: beside the guard's own, collect only what this label selector matches
+    #[arg(short = 'l', long, value_parser = selector)]
+    selector: Option<String>,
+    /// As in prune: beside the guard's own, collect only what an object of this kind owns
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind)]
+    owner_kind: Vec<KindPattern>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    block_on(LocalSet::new().run_until(async {
+        args.namespaces
+            .0
+            .iter()
+            .chain(&args.lease_namespace)
+            .try_for_each(|name| check_namespace(name))?;
+        let opened = args.cluster.open(ScopeArgs::default(), None).await?;
+        let coverage = opened.coverage(&args.kind).await?;
+        let Opened { reader, kinds, query } = opened;
+        let home = match &query.scope {
+            Scope::Namespace(name) => name.clone(),
+            Scope::Everywhere => String::new(),
+        };
+        let scopes = match args.namespaces.0 {
+            _ if args.all_namespaces => vec![Scope::Everywhere],
+            named if named.is_empty() => vec![query.scope.clone()],
+            named => named.into_iter().map(Scope::Namespace).collect(),
+        };
+        let Args {
+            min_age, include_kept, include_topology_owned, confirm, metrics_address, ..
+        } = args;
+        let charter = Charter {
+            kinds,
+            scopes,
+            query: Query {
+                coverage,
+                selector: args.selector,
+                owner_kinds: args.owner_kind,
+                ..query
+            },
+            policy: Policy { min_age, include_kept, include_topology_owned, uninstalled: false },
+            restore_after: args.restore_after,
+        };
+        if args.unpin {
+            return guard::unpin(&reader, &charter, confirm).await;
+        }
+        let lease =
+            Lease { namespace: args.lease_namespace.unwrap_or(home), name: args.lease_name };
+        let lease = args.leader_elect.then_some(lease);
+        guard::run(reader, charter, Settings { confirm, metrics_address, lease }).await?;
+        Ok(Exit::Fine)
+    }))
+}
+
+/// Every value of the connection's `-n`, which other commands take once.
+struct Namespaces(BTreeSet<String>);
+
+impl Namespaces {
+    fn repeatable(flag: clap::Arg) -> clap::Arg {
+        flag.action(ArgAction::Append)
+            .help("A namespace to guard; may be repeated")
+            .help_heading(None)
+    }
+}
+
+impl clap::FromArgMatches for Namespaces {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.get_many("namespace").into_iter().flatten().cloned().collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|namespaces| *self = namespaces)
+    }
+}
+
+impl clap::Args for Namespaces {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        command
+    }
+}
+
+/// `IP:PORT`. An IPv6 address may go without brackets, as a pod's does in `$(POD_IP):8080`.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let parsed = text.rsplit_once(':').and_then(|(host, port)| {
+        Some(SocketAddr::new(host.trim_matches(['[', ']']).parse().ok()?, port.parse().ok()?))
+    });
+    parsed.ok_or("write an IP address and a port, such as 127.0.0.1:8080")
+}

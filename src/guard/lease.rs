@@ -1,0 +1,68 @@
+//! Leader election. It only saves work: every write has a precondition, so two leaders are safe.
+
+use std::time::Duration;
+
+use kube_lease_manager::{LeaseManager, LeaseManagerBuilder, LeaseManagerError};
+
+use super::Guard;
+use super::metrics::Step;
+use super::watch::describe;
+
+const DURATION_SECONDS: u64 = 15;
+/// The leader renews this long before its lease ends.
+const GRACE_SECONDS: u64 = 7;
+const RETRY: Duration = Duration::from_secs(2);
+
+pub struct Lease {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Guard {
+    /// Until the guard stops. It then gives the lease up, so that another takes over sooner.
+    pub(super) async fn campaign(&self, lease: &Lease) {
+        let mut manager = None;
+        tokio::select! {
+            () = self.hold_elections(lease, &mut manager) => {}
+            () = self.stopped() => {}
+        }
+        if let Some(manager) = manager.filter(|_| self.leads()) {
+            let _ = tokio::time::timeout(RETRY, manager.release()).await;
+        }
+    }
+
+    async fn hold_elections(&self, lease: &Lease, manager: &mut Option<LeaseManager>) {
+        loop {
+            let result = match manager {
+                Some(manager) => manager.changed().await.map(|leads| self.set_leading(leads)),
+                None => {
+                    let builder = LeaseManagerBuilder::new(self.cache.client.clone(), &lease.name)
+                        .with_namespace(&lease.namespace)
+                        .with_duration(DURATION_SECONDS)
+                        .with_grace(GRACE_SECONDS);
+                    builder.build().await.map(|built| *manager = Some(built))
+                }
+            };
+            // A leader that cannot renew goes on: if no other can either, someone must guard.
+            if let Err(error) = result {
+                self.board.count_error(Step::Lease);
+                let error = match &error {
+                    LeaseManagerError::KubeError(error) => describe(error).1,
+                    other => other.to_string(),
+                };
+                let (namespace, name) = (&lease.namespace, &lease.name);
+                tracing::error!(
+                    error,
+                    "cannot use Lease {namespace}/{name}, which takes `get`, `create` and `patch`"
+                );
+                tokio::time::sleep(RETRY).await;
+            }
+        }
+    }
+
+    fn set_leading(&self, leads: bool) {
+        tracing::info!("{}", if leads { "leading" } else { "no longer leading" });
+        self.board.leads.set(leads);
+        self.cache.dirty_all();
+    }
+}

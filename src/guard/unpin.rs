@@ -1,0 +1,108 @@
+//! `guard --unpin`: takes every pin off, once.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use holdfast_core::problem::{Exit, Problem, count};
+use holdfast_core::retention::guard::{Charter, Guarding, is_marked};
+use holdfast_core::retention::{Detail, Scope};
+use jiff::Timestamp;
+
+use super::metrics::Write;
+use super::{tell, write};
+use crate::cluster::{Listing, Reader, concurrently, is_denied};
+use crate::report;
+
+/// A look comes after every round of writes, and a controller may have got in the way of some.
+const LOOKS: usize = 5;
+
+pub async fn unpin(reader: &Reader, charter: &Charter, confirm: bool) -> Result<Exit> {
+    let (mut exit, mut total) = (Exit::Fine, 0);
+    for namespace in namespaces(reader, charter).await? {
+        if let Err(error) = unpin_in(reader, charter, &namespace, confirm, &mut total).await {
+            report::tell(
+                &Problem::of(&error.context(format!("pins remain in {namespace}"))).report(),
+            );
+            exit = Exit::CouldNotRun;
+        }
+    }
+    report::tell(&match confirm {
+        true => format!("Unpinned {}.\n", count(total, "object")),
+        false => format!("Would unpin {}; rerun with --confirm.\n", count(total, "object")),
+    });
+    Ok(exit)
+}
+
+/// Those that were named, or else all that have a pin.
+async fn namespaces(reader: &Reader, charter: &Charter) -> Result<BTreeSet<String>> {
+    let (kinds, mut found) = (&charter.kinds, BTreeSet::new());
+    for scope in &charter.scopes {
+        if let Scope::Namespace(name) = scope {
+            found.insert(name.clone());
+            continue;
+        }
+        let catalog = reader.cluster.catalog(kinds, &[]).await?;
+        let pinnable = catalog.iter().filter(|r| {
+            r.namespaced
+                && kinds.is_guessable(&r.kind)
+                && (kinds.is_holder(&r.kind) || r.kind.group.is_empty())
+        });
+        let lists = pinnable.map(async |resource| {
+            match reader.cluster.list(&Listing::new(resource, scope, Detail::Metadata), kinds).await
+            {
+                // The guard pins no Secret or ConfigMap that it may not list.
+                Err(error) if is_denied(&error) && resource.kind.group.is_empty() => Ok(Vec::new()),
+                listed => Ok(listed?
+                    .into_iter()
+                    .filter(is_marked)
+                    .map(|live| live.id.namespace)
+                    .collect()),
+            }
+        });
+        found.extend(concurrently(lists).await?.into_iter().flatten());
+    }
+    Ok(found)
+}
+
+async fn unpin_in(
+    reader: &Reader,
+    charter: &Charter,
+    namespace: &str,
+    confirm: bool,
+    total: &mut usize,
+) -> Result<()> {
+    let mut inventory = reader.inventory();
+    for _ in 0..LOOKS {
+        let question = Guarding { charter, namespace, deleted: &[], now: Timestamp::now() };
+        let markings =
+            reader.answer_in(&question, &mut inventory).await?.unpinning(namespace, &inventory);
+        let mut errors = Vec::new();
+        for marking in &markings {
+            let id = &marking.live.id;
+            let written = if confirm {
+                write::mark(reader, inventory.catalog(), marking).await
+            } else {
+                Ok(true)
+            };
+            match (written, inventory.catalog().get(&id.kind)) {
+                (Ok(false), _) => {}
+                (Ok(true), _) => {
+                    *total += 1;
+                    let verb = if confirm { "unpinned" } else { "would unpin" };
+                    report::print(&format!("{verb} {id} in {namespace}\n"))?;
+                }
+                (Err(error), Some(resource)) if is_denied(&error) => {
+                    errors.push(write::denial(Write::Unpin, id, resource, &tell::words(&error)));
+                }
+                (Err(error), _) => errors.push(tell::words(&error)),
+            }
+        }
+        if !errors.is_empty() {
+            bail!("{}", errors.join("\n"));
+        }
+        if markings.is_empty() || !confirm {
+            return Ok(());
+        }
+    }
+    Err(Problem::failure("they keep coming back", "stop the running guard first, and rerun").into())
+}
