@@ -1,0 +1,82 @@
+# Build the image from deploy/Dockerfile, and name it here.
+image: helm-holdfast:0.1.0
+imagePullSecrets: []
+# They elect a leader.
+replicas: 1
+
+# False only watches and reports, and grants no write but Events and the Lease.
+confirm: false
+# The namespaces to guard. Empty means the one that this chart is installed in.
+namespaces: []
+# Every namespace instead. The guard can then read every Secret in the cluster.
+allNamespaces: false
+
+minAge: 10m
+restoreAfter: 30s
+includeKept: false
+includeTopologyOwned: false
+# More arguments for `guard`, such as [--kind, TalosConfigTemplate, --owner-kind, KamajiControlPlane].
+extraArgs: []
+
+# How Helm stores its releases: secret, configmap, or none where there are no releases (Argo CD).
+driver: secret
+# Other namespaces that have HelmReleases of the guarded ones, or their records.
+fluxNamespaces: []
+# Where the records are, if neither beside the release nor where Flux says.
+storageNamespace: ""
+# Argo CD's own namespace. Its Applications then say which templates are still rendered.
+argocdNamespace: ""
+# Other namespaces that have Applications.
+applicationNamespaces: []
+
+# Watch CRDs, and Clusters of all namespaces. Without that, new kinds are found by asking every 30
+# seconds, and no ClusterClass is ever let go.
+clusterWideReads: true
+
+# Every kind of these groups is watched, since any may hold a template. A group that the cluster
+# serves and this list lacks stops the guard's passes, with a message that names it.
+holderGroups:
+  - cluster.x-k8s.io
+  - addons.cluster.x-k8s.io
+  - bootstrap.cluster.x-k8s.io
+  - clusterctl.cluster.x-k8s.io
+  - controlplane.cluster.x-k8s.io
+  - infrastructure.cluster.x-k8s.io
+  - ipam.cluster.x-k8s.io
+  - operator.cluster.x-k8s.io
+  - runtime.cluster.x-k8s.io
+
+# With coreKinds, the only resources that may be pinned, deleted and made again. The guard reports
+# any other that it needs to write. A group's list replaces the one here.
+templates:
+  cluster.x-k8s.io: [clusterclasses]
+  bootstrap.cluster.x-k8s.io:
+    [eksconfigs, eksconfigtemplates, k0sworkerconfigs, k0sworkerconfigtemplates, kubeadmconfigs,
+     kubeadmconfigtemplates, rke2configs, rke2configtemplates, talosconfigs, talosconfigtemplates]
+  controlplane.cluster.x-k8s.io: [kubeadmcontrolplanetemplates, rke2controlplanetemplates]
+  infrastructure.cluster.x-k8s.io:
+    [awsclustertemplates, awsmachinetemplates, azureclustertemplates, azuremachinetemplates,
+     devclustertemplates, devmachinetemplates, dockerclustertemplates, dockermachinetemplates,
+     gcpmachinetemplates, hcloudmachinetemplates, kubevirtmachinetemplates, metal3datatemplates,
+     metal3machinetemplates, openstackclustertemplates, openstackmachinetemplates,
+     proxmoxmachinetemplates, vsphereclustertemplates, vspheremachinetemplates]
+# Charts hash-name these too. Leave one out, and the guard neither sees nor protects that kind.
+coreKinds: [secrets, configmaps]
+
+# A Job takes the pins off when this chart is uninstalled.
+unpinOnUninstall: true
+
+# Both need the Prometheus operator's CRDs.
+serviceMonitor:
+  enabled: false
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+  heldTooLongSeconds: 86400
+
+resources:
+  requests: {cpu: 20m, memory: 64Mi}
+  limits: {memory: 512Mi}
+nodeSelector: {}
+tolerations: []
