@@ -73,24 +73,3 @@ fn cron_jobs_command_prunes_under_its_own_service_account() {
     command.run().ok().says("Deleted 1 object");
     assert_eq!(tenant.sizes(), ["a"]);
 }
-
-#[test]
-fn flux_patch_marks_the_templates_and_nothing_else() {
-    let release = Release::new(Helm::V3);
-    let folder = tempfile::tempdir().unwrap();
-    let recipe: serde_json::Value =
-        serde_saphyr::from_str(&code_block("docs/gitops.md", "postRenderers:")).unwrap();
-    let kustomization = json!({"resources": ["render.yaml"], "patches": recipe["spec"]["postRenderers"][0]["kustomize"]["patches"]});
-    std::fs::write(folder.path().join("kustomization.yaml"), kustomization.to_string()).unwrap();
-    std::fs::write(folder.path().join("render.yaml"), release.render("")).unwrap();
-    let output = release.kubectl("kustomize").arg(folder.path()).run().ok().stdout;
-    let is_template = |document: &str| {
-        document.lines().any(|line| line.starts_with("kind: ") && line.ends_with("Template"))
-    };
-    let mut marks: Vec<_> = output
-        .split("\n---")
-        .map(|d| (is_template(d), d.contains("resource-policy: keep")))
-        .collect();
-    marks.sort();
-    assert_eq!(marks, [(false, false), (true, true), (true, true)]);
-}

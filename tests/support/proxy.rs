@@ -2,12 +2,16 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use http_body_util::BodyExt;
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::json;
 
 use super::api::Api;
+use super::provided;
 use super::release::Release;
 
 /// What clients sign in with. It must reach no message.
@@ -23,6 +27,10 @@ pub struct Request {
 impl Request {
     pub fn is_for_metadata(&self) -> bool {
         self.accept.contains("PartialObjectMetadata")
+    }
+
+    pub fn is_watch(&self) -> bool {
+        self.path.contains("watch=true")
     }
 }
 
@@ -47,6 +55,8 @@ type Plan = dyn Fn(&Request) -> Option<Fault> + Send + Sync;
 pub struct Proxy {
     kubeconfig: tempfile::NamedTempFile,
     seen: Arc<Mutex<Vec<Request>>>,
+    /// A watch ends when this changes.
+    era: Arc<AtomicUsize>,
 }
 
 impl Proxy {
@@ -55,19 +65,26 @@ impl Proxy {
         let server = format!("http://{}", listener.local_addr().unwrap());
         let kubeconfig = kubeconfig(json!({"server": server}), json!({"token": TOKEN}));
         let (seen, plan) = (Arc::new(Mutex::new(Vec::new())), Arc::new(plan) as Arc<Plan>);
-        let log = Arc::clone(&seen);
+        let era = Arc::new(AtomicUsize::new(0));
+        let (log, shared_era) = (Arc::clone(&seen), Arc::clone(&era));
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (plan, log) = (Arc::clone(&plan), Arc::clone(&log));
-                std::thread::spawn(move || serve(stream, &*plan, &log));
+                let (plan, log, era) =
+                    (Arc::clone(&plan), Arc::clone(&log), Arc::clone(&shared_era));
+                std::thread::spawn(move || serve(stream, &*plan, &log, &era));
             }
         });
-        Self { kubeconfig, seen }
+        Self { kubeconfig, seen, era }
     }
 
     /// The release as seen through this proxy.
     pub fn before(&self, release: &Release) -> Release {
         release.with_variable("KUBECONFIG", self.kubeconfig.path().display())
+    }
+
+    /// Breaks the connection of every watch, and sends nothing more on it.
+    pub fn drop_watches(&self) {
+        self.era.fetch_add(1, Ordering::SeqCst);
     }
 
     /// holdfast's requests since the last call.
@@ -91,7 +108,13 @@ pub fn kubeconfig(cluster: serde_json::Value, user: serde_json::Value) -> tempfi
 }
 
 /// One request a connection.
-fn serve(mut stream: TcpStream, plan: &Plan, log: &Mutex<Vec<Request>>) -> Option<()> {
+fn serve(
+    mut stream: TcpStream,
+    plan: &Plan,
+    log: &Mutex<Vec<Request>>,
+    era: &AtomicUsize,
+) -> Option<()> {
+    let born = era.load(Ordering::SeqCst);
     let mut reader = BufReader::new(stream.try_clone().ok()?);
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
@@ -131,6 +154,9 @@ fn serve(mut stream: TcpStream, plan: &Plan, log: &Mutex<Vec<Request>>) -> Optio
             let body = json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": status, "message": message});
             (status, "application/json".to_owned(), body.to_string().into_bytes())
         }
+        _ if request.is_watch() => {
+            return relay_watch(stream, &request, || era.load(Ordering::SeqCst) == born);
+        }
         _ => {
             let onward = http::Request::builder().method(&*request.method).uri(&request.path);
             let onward =
@@ -155,4 +181,38 @@ fn serve(mut stream: TcpStream, plan: &Plan, log: &Mutex<Vec<Request>>) -> Optio
     )
     .ok()?;
     stream.write_all(sent).ok()
+}
+
+/// Passes events on as they come, while the watch `lasts` and its client listens.
+fn relay_watch(mut stream: TcpStream, request: &Request, lasts: impl Fn() -> bool) -> Option<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+    runtime.block_on(async {
+        let options = KubeConfigOptions { context: Some("main".to_owned()), ..Default::default() };
+        let kubeconfig = Kubeconfig::read_from(provided("KUBECONFIG")).ok()?;
+        let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.ok()?;
+        (config.proxy_url, config.disable_compression) = (None, true);
+        let onward = http::Request::get(&request.path).header("accept", &request.accept);
+        let client = kube::Client::try_from(config).ok()?;
+        let (head, mut body) =
+            client.send(onward.body(Vec::new().into()).ok()?).await.ok()?.into_parts();
+        let status = head.status.as_u16();
+        write!(
+            stream,
+            "HTTP/1.1 {status} \r\ncontent-type: application/json\r\nconnection: close\r\n\r\n"
+        )
+        .ok()?;
+        let is_heard = |stream: &TcpStream| {
+            let flags = rustix::net::RecvFlags::DONTWAIT;
+            rustix::net::recv(stream, &mut [0], flags).err() == Some(rustix::io::Errno::AGAIN)
+        };
+        loop {
+            let frame = tokio::time::timeout(Duration::from_millis(100), body.frame()).await;
+            if !lasts() || !is_heard(&stream) {
+                return rustix::net::sockopt::set_socket_linger(&stream, Some(Duration::ZERO)).ok();
+            }
+            if let Ok(frame) = frame {
+                stream.write_all(frame?.ok()?.data_ref()?).ok()?;
+            }
+        }
+    })
 }
