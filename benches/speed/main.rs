@@ -1,8 +1,12 @@
-//! The tables of docs/performance.md. Run it with `hack/bench`.
+//! The tables of docs/performance.md and docs/guard.md. Run it with `hack/bench`.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod fleet;
 mod measure;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/cluster/guard/process.rs"]
+mod process;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -23,12 +27,13 @@ const HELD: &str = "# holdfast: held";
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("loop", against_the_loop),
         ("scale", scale),
         ("crowd", crowd),
         ("bulk", bulk),
         ("lint", lint),
+        ("guard", fleet::guard),
     ];
     for (name, part) in parts {
         if wanted.is_empty() || wanted.iter().any(|word| word == name) {
