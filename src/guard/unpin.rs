@@ -1,8 +1,9 @@
 //! `guard --unpin`: takes every pin off, once.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use holdfast_core::problem::{Exit, Problem, count};
 use holdfast_core::retention::guard::{Charter, Guarding, is_marked};
 use holdfast_core::retention::{Detail, Scope};
@@ -17,15 +18,17 @@ use crate::report;
 const LOOKS: usize = 5;
 
 pub async fn unpin(reader: &Reader, charter: &Charter, confirm: bool) -> Result<Exit> {
-    let (mut exit, mut total) = (Exit::Fine, 0);
-    for namespace in namespaces(reader, charter).await? {
-        if let Err(error) = unpin_in(reader, charter, &namespace, confirm, &mut total).await {
-            report::tell(
-                &Problem::of(&error.context(format!("pins remain in {namespace}"))).report(),
-            );
-            exit = Exit::CouldNotRun;
-        }
+    let (namespaces, total) = (namespaces(reader, charter).await?, Cell::new(0));
+    let results = namespaces.iter().map(async |namespace| {
+        let result = unpin_in(reader, charter, namespace, confirm, &total).await;
+        Ok(result.with_context(|| format!("pins remain in {namespace}")))
+    });
+    let mut exit = Exit::Fine;
+    for error in concurrently(results).await?.into_iter().filter_map(Result::err) {
+        report::tell(&Problem::of(&error).report());
+        exit = Exit::CouldNotRun;
     }
+    let total = total.get();
     report::tell(&match confirm {
         true => format!("Unpinned {}.\n", count(total, "object")),
         false => format!("Would unpin {}; rerun with --confirm.\n", count(total, "object")),
@@ -69,7 +72,7 @@ async fn unpin_in(
     charter: &Charter,
     namespace: &str,
     confirm: bool,
-    total: &mut usize,
+    total: &Cell<usize>,
 ) -> Result<()> {
     let mut inventory = reader.inventory();
     for _ in 0..LOOKS {
@@ -87,7 +90,7 @@ async fn unpin_in(
             match (written, inventory.catalog().get(&id.kind)) {
                 (Ok(false), _) => {}
                 (Ok(true), _) => {
-                    *total += 1;
+                    total.set(total.get() + 1);
                     let verb = if confirm { "unpinned" } else { "would unpin" };
                     report::print(&format!("{verb} {id} in {namespace}\n"))?;
                 }

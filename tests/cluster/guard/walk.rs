@@ -24,8 +24,7 @@ fn random_walk_beside_two_leaders_loses_nothing_in_use(helm: Helm) {
         fault.filter(|_| random.u8(..20) == 0)
     });
     let release = Release::new(helm).with("controlPlane=true").installed();
-    // A deployer that goes back to a template in the instant of its delete gets it with another uid.
-    let chart = Chart::install(&release, "--set minAge=1s");
+    let chart = Chart::install(&release, "");
     let troubled = || through(&proxy, &release, "--restore-after 1s");
     let (steady, mut other) = (chart.start(), troubled());
     for step in 1..=steps {
