@@ -1,22 +1,30 @@
 name: holdfast
 commands:
+  - name: install
+    flags: [allow-drop-all, hold-all, hash-names, log-file, config, request-timeout, gone-kind]
   - name: upgrade
-    flags: [allow-drop-all, hold-all, hash-names, log-file, config, request-timeout]
+    flags: [allow-drop-all, hold-all, hash-names, log-file, config, request-timeout, gone-kind]
   - name: rollback
-    flags: [allow-drop-all, hold-all, hash-names, log-file, config, request-timeout]
+    flags: [allow-drop-all, hold-all, hash-names, log-file, config, request-timeout, gone-kind]
+  - name: uninstall
+    flags: [delete-other-pools, config, request-timeout, gone-kind]
   - name: diff
-    flags: [allow-drop-all, hold-all, hash-names, log-file, config, request-timeout]
+    flags: [output, fail-on, allow-drop-all, hold-all, hash-names, log-file, config, request-timeout, gone-kind]
   - name: lint
-    flags: [values, set, fixtures, against, release, strict, output, max-renders, config]
+    flags: [values, set, fixtures, against, release, strict, fail-if-cut, verbose, output, max-renders, config]
   - name: explain
-    validArgs: [helper-bypass, dangling-template-ref, drops-all-templates, stale-template-name, unstable-template-name, readonly-rootfs-write, templates-never-pruned, render-failed]
+    validArgs: [helper-bypass, dangling-template-ref, drops-all-templates, stale-template-name, unstable-template-name, readonly-rootfs-write, templates-never-pruned, render-failed, stale-secret-name, dangling-secret-ref, unordered-teardown]
   - name: status
-    flags: [all-namespaces, live, output, storage-namespace, config, request-timeout]
+    flags: [all-namespaces, live, state, fail-on, stuck-after, output, storage-namespace, argocd-namespace, config, request-timeout, gone-kind]
   - name: prune
-    flags: [all-namespaces, confirm, min-age, wait, include-kept, backup, kind, selector, owner-kind, output, storage-namespace, config, request-timeout]
+    flags: [all-namespaces, confirm, min-age, wait, include-kept, include-topology-owned, uninstalled, backup, kind, selector, owner-kind, output, storage-namespace, argocd-namespace, config, request-timeout, gone-kind]
   - name: restore
-    flags: [live, storage-namespace, config, request-timeout]
+    flags: [all-namespaces, confirm, include-secrets, live, storage-namespace, argocd-namespace, config, request-timeout, gone-kind]
+  - name: guard
+    flags: [all-namespaces, confirm, min-age, restore-after, metrics-address, leader-elect, lease-name, lease-namespace, unpin, include-kept, include-topology-owned, kind, selector, owner-kind, storage-namespace, argocd-namespace, config, request-timeout, gone-kind]
   - name: completion
     validArgs: [bash, elvish, fish, powershell, zsh]
+  - name: version
+    flags: [short]
   - name: post-render
-    flags: [release, live, allow-drop-all, hold-all, hash-names, log-file, config, request-timeout, errors-as-yaml]
+    flags: [release, live, allow-drop-all, hold-all, hash-names, log-file, config, request-timeout, gone-kind, errors-as-yaml]

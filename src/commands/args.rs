@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
+use holdfast_core::problem::count;
 use holdfast_core::refs::{KindPattern, Kinds};
-use holdfast_core::retention::survey::{Query, Survey, Surveying};
-use holdfast_core::retention::{Inventory, ReleaseId, Scope, check_namespace};
-use jiff::Timestamp;
+use holdfast_core::retention::survey::Query;
+use holdfast_core::retention::{ReleaseId, Scope, check_namespace};
 
+use super::opened::Opened;
 use crate::cluster::{Connection, Driver, Environment, Reader, Target};
 use crate::config::Config;
+use crate::report;
 
 #[derive(clap::Args)]
 pub struct General {
@@ -137,13 +139,6 @@ pub struct ScopeArgs {
     all_namespaces: bool,
 }
 
-pub struct Opened {
-    pub reader: Reader,
-    pub kinds: Kinds,
-    /// For every template in scope.
-    pub query: Query,
-}
-
 impl ClusterArgs {
     pub async fn open(self, scope: ScopeArgs, live: Option<&Path>) -> Result<Opened> {
         let kinds = self.general.config()?.kinds();
@@ -169,13 +164,6 @@ impl ClusterArgs {
             ..Query::of_scope(scope)
         };
         Ok(Opened { reader, kinds, query })
-    }
-}
-
-impl Opened {
-    pub async fn survey(&self, query: &Query, inventory: &mut Inventory) -> Result<Survey> {
-        let question = Surveying { kinds: &self.kinds, query, deleted: &[], now: Timestamp::now() };
-        self.reader.answer_in(&question, inventory).await
     }
 }
 
@@ -222,4 +210,30 @@ fn timeout(text: &str) -> Result<Duration, String> {
     Some(duration(text)?)
         .filter(|limit| !limit.is_zero())
         .ok_or_else(|| "it must be more than zero, such as 30s".to_owned())
+}
+
+/// A duration that is usually minutes or hours, so that a bare number is likely a slip.
+#[derive(Clone, Copy)]
+pub struct Age {
+    length: Duration,
+    is_bare: bool,
+}
+
+impl Age {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        Ok(Self { length: duration(text)?, is_bare: text.parse::<u64>().is_ok() })
+    }
+
+    /// Warns of a bare number.
+    pub fn given_as(self, flag: &str) -> Duration {
+        if let number @ 1.. = self.length.as_secs()
+            && self.is_bare
+        {
+            let seconds = count(number as usize, "second");
+            report::tell(&format!(
+                "warning: {flag} {number} means {seconds}; write {number}s, {number}m or {number}h\n"
+            ));
+        }
+        self.length
+    }
 }

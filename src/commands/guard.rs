@@ -14,7 +14,8 @@ use holdfast_core::retention::survey::Query;
 use holdfast_core::retention::{Scope, check_namespace};
 use tokio::task::LocalSet;
 
-use super::args::{ClusterArgs, Opened, ScopeArgs, duration, kind, selector};
+use super::args::{Age, ClusterArgs, ScopeArgs, duration, kind, selector};
+use super::opened::Opened;
 use crate::cluster::block_on;
 use crate::guard::{self, Lease, Settings};
 
@@ -38,8 +39,8 @@ pub struct Args {
     #[arg(long)]
     confirm: bool,
     /// Delete only what nothing has needed for this long
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
-    min_age: Duration,
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = Age::parse)]
+    min_age: Age,
     /// Put a needed template back once it has been missing for this long
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
     restore_after: Duration,
@@ -108,7 +109,12 @@ pub fn run(args: Args) -> Result<Exit> {
                 owner_kinds: args.owner_kind,
                 ..query
             },
-            policy: Policy { min_age, include_kept, include_topology_owned, uninstalled: false },
+            policy: Policy {
+                min_age: min_age.given_as("--min-age"),
+                include_kept,
+                include_topology_owned,
+                uninstalled: false,
+            },
             restore_after: args.restore_after,
         };
         if args.unpin {

@@ -7,6 +7,7 @@ pub mod explain;
 pub mod guard;
 pub mod install;
 pub mod lint;
+mod opened;
 pub mod post_render;
 mod progress;
 pub mod prune;

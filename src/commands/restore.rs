@@ -10,7 +10,8 @@ use holdfast_core::retention::rebuild::{Managers, Remake};
 use holdfast_core::retention::restore::{Restoration, Step};
 use holdfast_core::retention::survey::{Coverage, Query};
 
-use super::args::{ClusterArgs, Opened, ScopeArgs};
+use super::args::{ClusterArgs, ScopeArgs};
+use super::opened::Opened;
 use crate::cluster::{Remade, block_on};
 use crate::report;
 
@@ -48,6 +49,7 @@ pub fn run(args: Args) -> Result<Exit> {
         let query = Query { coverage: Coverage::Needed, ..opened.query.clone() };
         let mut inventory = opened.reader.inventory();
         let survey = opened.survey(&query, &mut inventory).await?;
+        opened.check_namespace_exists(&survey).await?;
         let steps = Restoration { include_secrets: args.include_secrets }.steps(
             &survey,
             &query,

@@ -1,18 +1,16 @@
 //! `status`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
-use holdfast_core::manifest::ObjectId;
 use holdfast_core::problem::{Exit, Problem, count};
 use holdfast_core::retention::stuck::is_stuck;
-use holdfast_core::retention::survey::{Coverage, Query, State, Survey};
-use holdfast_core::retention::{Resource, Scope};
+use holdfast_core::retention::survey::{Coverage, Query, State};
 use jiff::Timestamp;
 
-use super::args::{ClusterArgs, Opened, ScopeArgs, duration};
-use crate::cluster::{Cluster, block_on, is_denied};
+use super::args::{Age, ClusterArgs, ScopeArgs};
+use super::opened::Namespace;
+use crate::cluster::block_on;
 use crate::report;
 use crate::report::status::{self, Line};
 use crate::report::templates::{self, Format};
@@ -92,39 +90,13 @@ impl Alarm {
     }
 }
 
-/// A duration that is usually minutes or hours, so that a bare number is likely a slip.
-#[derive(Clone, Copy)]
-pub(super) struct Age {
-    length: Duration,
-    is_bare: bool,
-}
-
-impl Age {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        Ok(Self { length: duration(text)?, is_bare: text.parse::<u64>().is_ok() })
-    }
-
-    /// Warns of a bare number.
-    pub fn given_as(self, flag: &str) -> Duration {
-        if let number @ 1.. = self.length.as_secs()
-            && self.is_bare
-        {
-            let seconds = count(number as usize, "second");
-            report::tell(&format!(
-                "warning: {flag} {number} means {seconds}; write {number}s, {number}m or {number}h\n"
-            ));
-        }
-        self.length
-    }
-}
-
 pub fn run(args: Args) -> Result<Exit> {
     let stuck_after = args.stuck_after.given_as("--stuck-after");
     block_on(async {
         let opened = args.cluster.open(args.scope, args.live.as_deref()).await?;
         let query = Query { coverage: Coverage::Shown, ..opened.query.clone() };
         let survey = opened.survey(&query, &mut opened.reader.inventory()).await?;
-        let namespace = check_namespace_exists(&opened, &survey).await?;
+        let namespace = opened.check_namespace_exists(&survey).await?;
         survey.check_found(&query)?;
 
         let now = Timestamp::now();
@@ -142,7 +114,7 @@ pub fn run(args: Args) -> Result<Exit> {
                 query.scope
             ),
         });
-        report::tell(&templates::restore_hint(&survey.rows));
+        report::tell(&templates::warnings(&survey));
         check_alarms(&args.fail_on, &lines)?;
         Ok(Exit::Fine)
     })
@@ -163,32 +135,5 @@ fn check_alarms(alarms: &[Alarm], lines: &[Line]) -> Result<(), Problem> {
         false => {
             Err(Problem::refusal(format!("--fail-on: {}", found.join(", ")), cures.join("; ")))
         }
-    }
-}
-
-pub(super) enum Namespace {
-    Fine,
-    /// The user may not `get` it.
-    Unchecked,
-}
-
-/// A list in a namespace that does not exist is empty, and no error.
-pub(super) async fn check_namespace_exists(opened: &Opened, survey: &Survey) -> Result<Namespace> {
-    let cluster = &opened.reader.cluster;
-    let (Scope::Namespace(name), Cluster::Api(_), []) =
-        (&opened.query.scope, cluster, survey.rows.as_slice())
-    else {
-        return Ok(Namespace::Fine);
-    };
-    let resource = Resource::new("v1", "Namespace", "namespaces", false);
-    let id = ObjectId { namespace: String::new(), kind: resource.kind.clone(), name: name.clone() };
-    match cluster.object(&resource, &id).await {
-        Ok(Some(_)) => Ok(Namespace::Fine),
-        Ok(None) => {
-            let what = format!("namespace {name} does not exist");
-            Err(Problem::failure(what, "check -n and --kube-context").into())
-        }
-        Err(error) if is_denied(&error) => Ok(Namespace::Unchecked),
-        Err(error) => Err(error),
     }
 }

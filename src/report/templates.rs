@@ -9,7 +9,7 @@ use super::table::{self, Table};
 use super::{account, holders};
 use holdfast_core::problem::count;
 use holdfast_core::retention::prune::{Candidate, Failure, KeepReason, Outcome, Regret, Spared};
-use holdfast_core::retention::survey::{Ownership, Query, Row, State};
+use holdfast_core::retention::survey::{Ownership, Query, Row, State, Survey};
 use holdfast_core::retention::{Scope, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -21,8 +21,14 @@ pub enum Format {
     Json,
 }
 
+/// What a survey found beside its rows.
+pub fn warnings(survey: &Survey) -> String {
+    let strays = survey.strays.iter().map(|stray| format!("warning: {stray}\n"));
+    strays.collect::<String>() + &restore_hint(&survey.rows)
+}
+
 /// Empty unless something is missing.
-pub fn restore_hint(rows: &[Row]) -> String {
+fn restore_hint(rows: &[Row]) -> String {
     let missing = rows.iter().filter(|row| row.state == State::Missing).count();
     if missing == 0 {
         return String::new();

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::support::{BINARY, RunExt, isolated, repository};
 
-const COMMANDS: [&str; 13] = [
+const COMMANDS: [&str; 14] = [
+    "guard",
     "install",
     "uninstall",
     "version",
@@ -26,7 +27,7 @@ fn page(path: &str) -> String {
 
 #[test]
 fn every_command_has_examples_and_every_flag_is_in_the_docs() {
-    let docs = ["commands", "lint", "prune", "uninstall", "healing", "diff", "status"]
+    let docs = ["commands", "lint", "prune", "uninstall", "healing", "diff", "status", "guard"]
         .map(|name| page(&format!("docs/{name}.md")))
         .concat();
     for command in COMMANDS {

@@ -8,24 +8,14 @@ use holdfast_core::problem::{Exit, Problem};
 use holdfast_core::retention::Live;
 use holdfast_core::retention::prune::{Outcome, Pruning};
 use holdfast_core::retention::rebuild::Remake;
-use holdfast_core::retention::survey::{Coverage, Surveying};
+use holdfast_core::retention::survey::Surveying;
 use jiff::Timestamp;
 
-use super::{Pruner, backup, kinds};
+use super::{Pruner, backup};
 use crate::cluster::Saved;
-use crate::commands::args::Opened;
+use crate::commands::opened::Opened;
 use crate::helm::SignalForwarder;
 use crate::report;
-
-impl Opened {
-    /// What `--kind` lets `prune` or the guard delete.
-    pub async fn coverage(&self, names: &[String]) -> Result<Coverage> {
-        Ok(match names {
-            [] => Coverage::Templates,
-            _ => Coverage::Kinds(kinds::resolve(&self.reader.cluster, &self.kinds, names).await?),
-        })
-    }
-}
 
 impl Pruner<'_> {
     /// Leaves in `pruning` what became of each object. An error means that nothing was deleted.

@@ -3,16 +3,24 @@
 use anyhow::Result;
 
 use crate::cluster::Cluster;
+use crate::commands::opened::Opened;
 use holdfast_core::problem::{Problem, closest};
 use holdfast_core::refs::{KindPattern, Kinds, Role};
+use holdfast_core::retention::survey::Coverage;
 use holdfast_core::retention::{Nameable, Resource};
 
+impl Opened {
+    /// What `--kind` lets `prune` or the guard delete.
+    pub async fn coverage(&self, names: &[String]) -> Result<Coverage> {
+        Ok(match names {
+            [] => Coverage::Templates,
+            _ => Coverage::Kinds(resolve(&self.reader.cluster, &self.kinds, names).await?),
+        })
+    }
+}
+
 /// Takes each name as kubectl does: the kind or its plural, in any case, with or without its group.
-pub async fn resolve(
-    cluster: &Cluster,
-    kinds: &Kinds,
-    names: &[String],
-) -> Result<Vec<KindPattern>> {
+async fn resolve(cluster: &Cluster, kinds: &Kinds, names: &[String]) -> Result<Vec<KindPattern>> {
     let catalog = cluster.catalog(kinds, &[]).await?;
     let nameable = Nameable::new(kinds, std::iter::empty());
     let may_go = |r: &&Resource| {

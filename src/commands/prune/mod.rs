@@ -12,12 +12,12 @@ use anyhow::Result;
 use holdfast_core::problem::{Exit, Problem};
 use holdfast_core::refs::KindPattern;
 use holdfast_core::retention::prune::{Policy, Pruning};
-use holdfast_core::retention::survey::{Coverage, Query, Release, Survey};
+use holdfast_core::retention::survey::{Query, Release, Survey};
 use holdfast_core::retention::{Inventory, ReleaseId};
 use jiff::Timestamp;
 
-use super::args::{ClusterArgs, Opened, ScopeArgs, duration, kind};
-use super::status::{Age, check_namespace_exists};
+use super::args::{Age, ClusterArgs, ScopeArgs, duration, kind, selector};
+use super::opened::Opened;
 use crate::cluster::{Driver, block_on};
 use crate::helm::amendment;
 use crate::report;
@@ -103,12 +103,7 @@ pub fn run(args: Args) -> Result<Exit> {
             .into());
         }
         let Args { include_kept, include_topology_owned, uninstalled, .. } = args;
-        let coverage = match args.kind.as_slice() {
-            [] => Coverage::Templates,
-            names => {
-                Coverage::Kinds(kinds::resolve(&opened.reader.cluster, &opened.kinds, names).await?)
-            }
-        };
+        let coverage = opened.coverage(&args.kind).await?;
         let query = Query {
             coverage,
             selector: args.selector,
@@ -134,7 +129,7 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         report::print(&report::prune::text(&pruning, &pruner.query, args.output))?;
         report::tell(&report::prune::summary(&pruning, args.confirm));
-        report::tell(&templates::restore_hint(&survey.rows));
+        report::tell(&templates::warnings(&survey));
         match (exit, undrained) {
             (Exit::Fine, Some(problem)) => Err(problem.into()),
             (exit, _) => Ok(exit),
@@ -145,7 +140,7 @@ pub fn run(args: Args) -> Result<Exit> {
 impl Pruner<'_> {
     async fn look(&mut self) -> Result<(Pruning, Survey)> {
         let survey = self.opened.survey(&self.query, &mut self.inventory).await?;
-        check_namespace_exists(self.opened, &survey).await?;
+        self.opened.check_namespace_exists(&survey).await?;
         // A release that has left nothing behind is no mistake.
         if !self.policy.uninstalled {
             survey.check_found(&self.query)?;
@@ -178,11 +173,4 @@ impl Pruner<'_> {
             }
         }
     }
-}
-
-/// An unset shell variable must not turn into a selector that matches everything.
-fn selector(text: &str) -> Result<String, &'static str> {
-    Some(text.to_owned())
-        .filter(|text| !text.trim().is_empty())
-        .ok_or("an empty selector would match everything")
 }

@@ -165,7 +165,7 @@ impl Chart {
         let Some(id) = self.find(path) else { return Ok(Value::Null) };
         let source = input::decode(&self.shown(path), self.file(id).bytes().to_vec())?;
         let Some(document) = source.documents().next() else { return Ok(Value::Null) };
-        Ok(yaml::parse(document.text())
+        Ok(yaml::read(document.text())
             .map_err(|fault| document.problem(fault.line, &fault.what, fault.help()))?)
     }
 

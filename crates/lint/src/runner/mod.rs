@@ -296,7 +296,7 @@ impl<'a> Renderer<'a> {
 
 /// The first fault of a values file, with its line.
 pub fn values_fault(source: &Source) -> Option<(usize, String)> {
-    source.documents().find_map(|document| match yaml::parse::<Value>(document.text()) {
+    source.documents().find_map(|document| match yaml::read(document.text()) {
         Ok(Value::Object(_) | Value::Null) => None,
         Ok(_) => Some((document.line(), "values are a map of keys".to_owned())),
         Err(fault) => Some((document.line() + fault.line - 1, fault.what)),

@@ -48,7 +48,7 @@ impl Defaults {
             return Self::of(data, collection);
         }
         let text = only.text().unwrap_or_default();
-        match holdfast_core::manifest::yaml::parse(text) {
+        match holdfast_core::manifest::yaml::read(text) {
             Ok(serde_json::Value::Object(entries)) if wildcard::is_known(text) => {
                 Self(entries.keys().map(|key| Fallback::Entry(key.as_str().into())).collect())
             }
