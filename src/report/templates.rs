@@ -88,6 +88,9 @@ pub(super) fn notes(row: &Row) -> Vec<String> {
     let of_ownership = match &row.ownership {
         Ownership::Busy(_) => Some("an operation is under way".to_owned()),
         Ownership::NoRecord(_) | Ownership::RecordUnseen(_) => Some("no release record".to_owned()),
+        Ownership::Unproven { application, why } => {
+            Some(format!("Application {} {why}", application.name))
+        }
         _ => None,
     };
     [

@@ -57,7 +57,8 @@ fn completion_scripts_know_the_commands() {
 fn plugin_and_chart_have_the_crates_version() {
     let version = env!("CARGO_PKG_VERSION");
     assert!(page("plugin.yaml").contains(&format!("\nversion: {version}\n")));
-    assert!(
-        page("deploy/holdfast-prune/Chart.yaml").contains(&format!("\nappVersion: {version}\n"))
-    );
+    for chart in ["prune", "guard"] {
+        let chart = page(&format!("deploy/holdfast-{chart}/Chart.yaml"));
+        assert!(chart.contains(&format!("\nappVersion: {version}\n")));
+    }
 }
