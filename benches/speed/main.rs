@@ -169,21 +169,6 @@ fn scale() {
             pages / 2
         );
     }
-    if let Some(earlier) = std::env::var_os("HOLDFAST_BENCH_EARLIER") {
-        println!(
-            "\n| Templates | This build | Its own processor time | The earlier build | Its own processor time |"
-        );
-        println!("|---|---|---|---|---|");
-        for (count, render, release) in &sizes {
-            let ours = alone(release, render.path(), count - 1);
-            let mut command = support::isolated(&earlier);
-            command.envs(&release.variables).args(ours.command.get_args());
-            let theirs = Contender { command, ..ours };
-            let times = race(9, [ours, theirs])
-                .map(|c| format!("{:.3} s | {:.3} s", c.seconds, c.processor_seconds));
-            println!("| {count} | {} |", times.join(" | "));
-        }
-    }
 }
 
 fn crowd() {
