@@ -134,7 +134,7 @@ fn from_git_with_an_update(user: &User) {
     user.commit();
     let verify = if user.helm == Helm::V4 { "--verify=false" } else { "" };
     user.shell(&format!("helm plugin install {verify} file://$PWD")).ok();
-    let cli = user.source().join("src/cli/mod.rs");
+    let cli = user.source().join("src/cli.rs");
     std::fs::write(
         &cli,
         std::fs::read_to_string(&cli).unwrap().replace("Exit codes:", "Updated exit codes:"),

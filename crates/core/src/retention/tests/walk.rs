@@ -205,7 +205,9 @@ impl World {
         let mut states = BTreeMap::new();
         for (index, query) in queries().into_iter().enumerate() {
             let coverage = if index % 2 == 0 { Coverage::Shown } else { Coverage::Templates };
-            for row in self.survey(&Query { coverage, ..query.clone() }).unwrap().rows {
+            let rows = self.survey(&Query { coverage, ..query.clone() }).unwrap().rows;
+            // The stranger uses no other namespace, so only a wider scope sees its holders there.
+            for row in rows.into_iter().filter(|row| row.release != Some(release("stranger"))) {
                 assert_eq!(
                     *states.entry(row.id.clone()).or_insert(row.state),
                     row.state,
