@@ -56,9 +56,20 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     chain.last().unwrap_or(error).to_string()
 }
 
+/// rustls would offer a P-384 key, which costs each handshake a few milliseconds more. A server that
+/// lacks X25519 asks for another.
+fn prefer_x25519() {
+    #[allow(deprecated, reason = "it is the provider that kube is built with")]
+    let mut provider = rustls::crypto::ring::default_provider();
+    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    // Only the first call has a default to set.
+    let _ = provider.install_default();
+}
+
 /// kube's own stack leaves Nagle's algorithm on, which holds the first request of every connection
 /// back for 40 ms. Only a connection through a proxy is left to it.
 fn build(mut config: kube::Config) -> kube::Result<kube::Client> {
+    prefer_x25519();
     if config.proxy_url.is_some() {
         // Its retry skips 500 and knows no time limit; the transport's loop does both.
         config.default_retry = false;
