@@ -7,6 +7,7 @@ mod measure;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cluster/guard/process.rs"]
 mod process;
+mod seed;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -14,9 +15,10 @@ use std::path::Path;
 use std::process::Command;
 
 use measure::{Contender, own_processor_time, race};
+use seed::{MACHINE_KINDS, Templates, add_machines, of_chart, rolling_out};
 use serde_json::json;
 use support::api::Namespace;
-use support::controller::{MACHINE_TEMPLATE, owner, reference};
+use support::controller::MACHINE_TEMPLATE;
 use support::proxy::Proxy;
 use support::release::Release;
 use support::{Helm, RunExt, repository};
@@ -27,8 +29,9 @@ const HELD: &str = "# holdfast: held";
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
         ("loop", against_the_loop),
+        ("machines", among_machines),
         ("scale", scale),
         ("crowd", crowd),
         ("bulk", bulk),
@@ -41,33 +44,6 @@ fn main() {
             part();
         }
     }
-}
-
-fn of_chart(helm: Helm, chart: &str) -> Release {
-    Release { chart: repository().join("testdata/charts").join(chart), ..Release::new(helm) }
-}
-
-/// A release with `count` templates, each referenced by a MachineSet, and all but one superseded.
-fn seeded(count: usize) -> Release {
-    let release = of_chart(Helm::V3, "lookup-loop");
-    let spare = count - 1;
-    // An install would open a connection for every template at once.
-    release.upgrade_without_holdfast("--install --set loop=false").ok();
-    release.upgrade_without_holdfast(&format!("--qps 5000 --set loop=false,spare={spare}")).ok();
-    release.roll();
-    let pool = release.get("MachineDeployment", "pool").unwrap();
-    for index in 0..spare {
-        let labels = json!({"cluster.x-k8s.io/cluster-name": "c", "cluster.x-k8s.io/deployment-name": "pool", "machine-template-hash": format!("{index}")});
-        let metadata = json!({"labels": labels, "annotations": pool["metadata"]["annotations"], "ownerReferences": [owner(&pool)]});
-        let machine = json!({"clusterName": "c", "version": "v1.34.3", "infrastructureRef": reference(MACHINE_TEMPLATE, &format!("pool-spare-{index}"))});
-        let spec = json!({"replicas": 1, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": machine}});
-        release.create(
-            "MachineSet",
-            &format!("pool-{index}"),
-            json!({"metadata": metadata, "spec": spec}),
-        );
-    }
-    release
 }
 
 fn render_to_file(release: &Release, words: &str) -> NamedTempFile {
@@ -95,43 +71,106 @@ fn alone<'a>(release: &Release, render: &'a Path, held: usize) -> Contender<'a> 
     }
 }
 
-fn floor(release: &Release, count: usize) -> Contender<'static> {
-    printing(
-        release.kubectl(&format!("get --raw {}", release.path("MachineSet"))),
-        (r#""kind":"MachineSet""#, count),
-    )
+/// kubectl fetches each kind in turn, and parses nothing.
+fn raw_list(release: &Release, kinds: &[&str], count: usize) -> Contender<'static> {
+    let mut command = support::isolated("sh");
+    command.envs(&release.variables);
+    command.args(["-ec", r#"for path; do "$0" get --raw "$path"; done"#]);
+    command.arg(support::provided("KUBECTL")).args(kinds.iter().map(|kind| release.path(kind)));
+    printing(command, (r#""creationTimestamp":"2"#, count))
+}
+
+/// Gives `helm` a post-renderer that only prints a file, which is the least that any can cost.
+fn with_cat(mut helm: Command, version: Helm, plugins: &Path, file: &Path) -> Command {
+    let plugin = json!({
+        "apiVersion": "v1", "type": "postrenderer/v1", "name": "cat", "version": "1.0.0",
+        "runtime": "subprocess", "runtimeConfig": {"platformCommand": [{"command": "cat"}]},
+    });
+    if version == Helm::V4 {
+        std::fs::create_dir(plugins.join("cat")).unwrap();
+        std::fs::write(plugins.join("cat/plugin.yaml"), plugin.to_string()).unwrap();
+        helm.env("HELM_PLUGINS", plugins);
+    }
+    helm.words("--post-renderer cat --post-renderer-args").arg(file);
+    helm
 }
 
 fn against_the_loop() {
     println!(
-        "| Templates | Helm | Static | holdfast adds | Times static | The loop adds | Share | The lean loop adds | Share |"
+        "| Templates | Helm | Static | holdfast adds | `cat` adds | The loop adds | Share | The lean loop adds | Share |"
     );
     println!("|---|---|---|---|---|---|---|---|---|");
-    for count in [10, 1_000] {
-        let seeded = seeded(count);
+    let mut apart = String::new();
+    for (count, loop_rounds, rounds) in [(10, 41, 41), (1_000, 3, 15)] {
+        let seeded = rolling_out(count, Templates::Real);
+        let all = format!("--set loop=false,spare={}", count - 1);
+        let finished = render_to_file(&seeded, &all);
         for helm in [Helm::V3, Helm::V4] {
-            let release = Release { helm, ..seeded.clone() };
-            let template = |words: &str| {
-                let command = release.on_chart("template --dry-run=server", words);
-                // The MachineDeployment's reference is one more.
-                printing(command, (TEMPLATE, count + 1))
-            };
-            let fixed = || template(&format!("--set loop=false,spare={}", count - 1));
-            let loops = [fixed(), template(""), template("--set namesOnly=true")];
-            let [base, looped, lean] = race(5, loops).map(|cost| cost.seconds);
+            let (release, plugins) =
+                (Release { helm, ..seeded.clone() }, tempfile::tempdir().unwrap());
+            let template = |words: &str| release.on_chart("template --dry-run=server", words);
+            // The MachineDeployment's reference is one more.
+            let timed = |command| printing(command, (TEMPLATE, count + 1));
+            let loops = [&all, "", "--set namesOnly=true"].map(template).map(timed);
+            let [base, looped, lean] = race(loop_rounds, loops).map(|cost| cost.seconds);
             let (looped, lean) = (looped - base, lean - base);
-            // Helm 4's own time varies by as much as holdfast adds, so this pair needs more rounds.
-            let pair = [fixed(), template("--set loop=false --post-renderer helm-holdfast")];
-            let [base, held] = race(31, pair).map(|cost| cost.seconds);
-            let adds = held - base;
+            // Helm's own time varies by as much as these add, so they need more rounds.
+            let others = [
+                template(&all),
+                template("--set loop=false --post-renderer helm-holdfast"),
+                with_cat(template("--set loop=false"), helm, plugins.path(), finished.path()),
+            ];
+            let [base, held, cat] = race(rounds, others.map(timed)).map(|cost| cost.seconds);
+            let (adds, cat) = (held - base, cat - base);
             println!(
-                "| {count} | {} | {base:.3} s | {adds:.3} s | {:.2} | {looped:.3} s | {:.1}% | {lean:.3} s | {:.1}% |",
+                "| {count} | {} | {base:.3} s | {adds:.3} s | {cat:.3} s | {looped:.3} s | {:.1}% | {lean:.3} s | {:.1}% |",
                 3 + helm as u8,
-                held / base,
                 100.0 * adds / looped,
                 100.0 * adds / lean
             );
         }
+        let render = render_to_file(&seeded, "--set loop=false");
+        let pair = [
+            alone(&seeded, render.path(), count - 1),
+            raw_list(&seeded, &[MACHINE_TEMPLATE], count),
+        ];
+        let [held, list] = race(rounds, pair);
+        apart += &format!(
+            "| {count} | {:.3} s | {:.3} s | {:.3} s |\n",
+            held.seconds, held.processor_seconds, list.seconds
+        );
+    }
+    println!(
+        "\n| Templates | holdfast alone | Of that, its own processor time | One raw list of the templates |"
+    );
+    print!("|---|---|---|---|\n{apart}");
+}
+
+fn among_machines() {
+    const MACHINES: usize = 5_000;
+    let [bare, crowded] = [(); 2].map(|()| rolling_out(10, Templates::Real));
+    add_machines(&crowded, MACHINES);
+    let render = render_to_file(&bare, "--set loop=false");
+    let [without, with] =
+        race(41, [&bare, &crowded].map(|release| alone(release, render.path(), 9)));
+    crowded.delete("MachineSet", "pool-0");
+    let pair =
+        [alone(&crowded, render.path(), 8), raw_list(&crowded, &MACHINE_KINDS, 3 * MACHINES)];
+    let [dropping, list] = race(5, pair);
+
+    println!("| Work | holdfast alone | Peak memory | Beside | Its time | Times that |");
+    println!("|---|---|---|---|---|---|");
+    for (work, cost, beside, baseline) in [
+        ("All held", with, "The same without machines", without),
+        ("One to drop", dropping, "One raw list of the three kinds", list),
+    ] {
+        println!(
+            "| {work} | {:.3} s | {:.0} MiB | {beside} | {:.3} s | {:.2} |",
+            cost.seconds,
+            cost.mebibytes,
+            baseline.seconds,
+            cost.seconds / baseline.seconds
+        );
     }
 }
 
@@ -141,7 +180,7 @@ fn scale() {
     );
     println!("|---|---|---|---|---|---|---|");
     let sizes = [10, 1_000, 10_000].map(|count| {
-        let release = seeded(count);
+        let release = rolling_out(count, Templates::Small);
         (count, render_to_file(&release, "--set loop=false"), release)
     });
     let contenders = std::array::from_fn::<_, 6, _>(|index| {
@@ -149,7 +188,7 @@ fn scale() {
         if index % 2 == 0 {
             alone(release, render.path(), count - 1)
         } else {
-            floor(release, *count)
+            raw_list(release, &["MachineSet"], *count)
         }
     });
     let costs = race(9, contenders);
@@ -185,7 +224,10 @@ fn crowd() {
         let release = release("pool");
         release.roll();
         let render = render_to_file(&release, "--set size=b,boot=b");
-        let [held, list] = race(7, [alone(&release, render.path(), 2), floor(&release, count)]);
+        let [held, list] = race(
+            7,
+            [alone(&release, render.path(), 2), raw_list(&release, &["MachineSet"], count)],
+        );
         let proxy = Proxy::start(|_| None);
         proxy.before(&release).post_render(&release.render("--set size=b,boot=b"), "").ok();
         let requests = proxy.requests();

@@ -28,6 +28,7 @@ spec:
     spec:
       size: spare
       zone: any
+      {{- with $.Values.machine }}{{ nindent 6 . }}{{ end }}
 {{- end }}
 {{- if .Values.loop }}
 {{- $sets := (lookup "cluster.x-k8s.io/v1beta2" "MachineSet" .Release.Namespace "").items }}
