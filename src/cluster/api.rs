@@ -1,25 +1,26 @@
 //! Lists and reads objects on an API server.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use http::StatusCode;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::value::RawValue;
+use serde_json::{Map, json};
 use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
 
 use super::discovery::{Discovery, base_path};
 use super::transport::{Call, Transport, status_of};
 use super::{Catalog, Detail, Listing, Resource, Scope, concurrently};
 use holdfast_core::manifest::{Object, ObjectId};
+use holdfast_core::problem::Problem;
 use holdfast_core::refs::{KindPattern, Kinds};
-use holdfast_core::retention::{Live, WireObject};
+use holdfast_core::retention::{Live, SINGLE_READS, WireObject};
 
 const PAGE_SIZE: &str = "500";
-/// Up to this many objects of a kind are read one by one, and more as one list.
-const SINGLE_READS: usize = 4;
 const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
@@ -29,13 +30,12 @@ pub struct Api {
 }
 
 #[derive(Deserialize)]
-#[serde(bound = "T: DeserializeOwned")]
-struct Page<T> {
+struct Page {
     #[serde(default)]
     metadata: PageMetadata,
     /// Go writes an empty list as `null`. An answer without the field is no list at all.
     #[serde(deserialize_with = "Option::deserialize")]
-    items: Option<Vec<T>>,
+    items: Option<Vec<Box<RawValue>>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -70,7 +70,11 @@ impl Api {
     }
 
     pub(super) async fn list(&self, listing: &Listing<'_>, kinds: &Kinds) -> Result<Vec<Live>> {
-        let live = |wire: WireObject| Some(Live::new(&listing.resource.kind, wire, kinds));
+        let (kind, detail, kinds) = (listing.resource.kind.clone(), listing.detail, kinds.clone());
+        let live = move |item: Box<RawValue>| {
+            let live = Live::new(&kind, serde_json::from_str::<WireObject>(item.get())?, &kinds);
+            Ok(Some(if detail == Detail::Whole { live.with_text(item.into()) } else { live }))
+        };
         self.pages(listing, listing.resource.preferred(), live).await
     }
 
@@ -91,12 +95,15 @@ impl Api {
             return Ok(concurrently(read).await?.into_iter().flatten().collect());
         }
         let listing = Listing::new(resource, &resource.scope_in(namespace), Detail::References);
-        let wanted = |mut body: Value| {
-            names.get(body["metadata"]["name"].as_str()?)?;
+        let names: BTreeSet<_> = names.iter().map(|name| (*name).to_owned()).collect();
+        let (api_version, kind) = (json!(version), json!(resource.kind.kind));
+        let namespace = namespace.to_owned();
+        let wanted = move |item: Box<RawValue>| {
+            let mut body: Map<_, _> = serde_json::from_str(item.get())?;
             // The items of a built-in kind's list leave their type to the list.
-            body["apiVersion"] = json!(version);
-            body["kind"] = json!(resource.kind.kind);
-            Object::new(body, namespace)
+            body.insert("apiVersion".to_owned(), api_version.clone());
+            body.insert("kind".to_owned(), kind.clone());
+            Ok(Object::new(body.into(), &namespace).filter(|o| names.contains(&o.id.name)))
         };
         self.pages(&listing, version, wanted).await
     }
@@ -115,34 +122,43 @@ impl Api {
         }
     }
 
-    async fn pages<W: DeserializeOwned, T>(
+    /// Each page is cut down to what `keep` makes of its items while the server works on the next.
+    async fn pages<T: Send + 'static>(
         &self,
         listing: &Listing<'_>,
         version: &str,
-        keep: impl Fn(W) -> Option<T>,
+        keep: impl Fn(Box<RawValue>) -> serde_json::Result<Option<T>> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
-        let (mut found, mut next, mut restarts) = (Vec::new(), String::new(), 0);
+        let (name, keep) = (listing.resource.name(), Arc::new(keep));
+        let (mut pages, mut next, mut restarts) = (Vec::new(), String::new(), 0);
         loop {
-            match self.transport.json::<Page<W>>(&list_call(listing, version, &next)).await {
-                Ok(page) => {
-                    found.extend(page.items.into_iter().flatten().filter_map(&keep));
-                    if page.metadata.next.is_empty() {
-                        return Ok(found);
-                    }
-                    anyhow::ensure!(
-                        page.metadata.next != next,
-                        "the list of {} does not advance",
-                        listing.resource.name()
-                    );
-                    next = page.metadata.next;
-                }
+            let page: Page = match self.transport.json(&list_call(listing, version, &next)).await {
                 // An expired page token: the pages so far and the rest are not one list.
                 Err(error) if status_of(&error) == Some(StatusCode::GONE) && restarts < 2 => {
-                    (found, next, restarts) = (Vec::new(), String::new(), restarts + 1);
+                    (pages, next, restarts) = (Vec::new(), String::new(), restarts + 1);
+                    continue;
                 }
-                Err(error) => return Err(error),
+                page => page?,
+            };
+            let keep = Arc::clone(&keep);
+            let kept =
+                page.items.into_iter().flatten().filter_map(move |item| keep(item).transpose());
+            pages.push(spawn_blocking(|| kept.collect::<serde_json::Result<Vec<_>>>()));
+            if page.metadata.next.is_empty() {
+                break;
             }
+            anyhow::ensure!(page.metadata.next != next, "the list of {name} does not advance");
+            next = page.metadata.next;
         }
+        let mut found = Vec::new();
+        for page in pages {
+            // serde's own message may quote the item, and that may be a Secret.
+            found.extend(page.await?.map_err(|_| {
+                let what = format!("the list of {name} has an item that is no object");
+                Problem::failure(what, "check the API server's health, and rerun")
+            })?);
+        }
+        Ok(found)
     }
 }
 
@@ -173,12 +189,14 @@ fn list_call(listing: &Listing, version: &str, next: &str) -> Call {
     };
     if !next.is_empty() {
         query.append_pair("continue", next);
+    } else if listing.detail == Detail::Cached {
+        query.append_pair("resourceVersion", "0");
     }
     let path = format!("{}?{}", collection_path(resource, version, scope), query.finish());
     let call = Call::get(path, "list", format!("{} {scope}", resource.name()));
     match listing.detail {
         Detail::Metadata => call.accepting(METADATA_ONLY),
-        Detail::References => call,
+        Detail::Cached | Detail::References | Detail::Whole => call,
     }
 }
 

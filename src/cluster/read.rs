@@ -56,8 +56,17 @@ impl Reader {
         question: &Q,
         inventory: &mut Inventory,
     ) -> Result<Q::Answer> {
-        let start = Instant::now();
         inventory.start_afresh();
+        self.answer_from(question, inventory).await
+    }
+
+    /// Goes on from what `inventory` has.
+    pub async fn answer_from<Q: Question>(
+        &self,
+        question: &Q,
+        inventory: &mut Inventory,
+    ) -> Result<Q::Answer> {
+        let start = Instant::now();
         loop {
             match question.ask(inventory) {
                 Ok(answer) => return Ok(answer),
@@ -81,13 +90,7 @@ impl Reader {
         }
     }
 
-    /// Every read is consistent: one from a stale cache could lack a holder.
-    pub async fn fill(
-        &self,
-        needs: &Needs,
-        kinds: &Kinds,
-        inventory: &mut Inventory,
-    ) -> Result<()> {
+    async fn fill(&self, needs: &Needs, kinds: &Kinds, inventory: &mut Inventory) -> Result<()> {
         let (mut bodies, mut others) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (read, weight) in needs.iter() {
             match read {
@@ -176,7 +179,7 @@ fn rank(read: &Read, kinds: &Kinds) -> u8 {
         Read::List { kind, .. } if matches!(kinds.role(kind), Role::MachineSet | Role::Machine) => {
             0
         }
-        Read::List { detail: Detail::Metadata, .. } => 1,
+        Read::List { detail: Detail::Metadata | Detail::Whole, .. } => 1,
         _ => 2,
     }
 }

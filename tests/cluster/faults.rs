@@ -87,7 +87,7 @@ fn is_retried(fault: &Fault) -> bool {
 
 #[test]
 fn post_render_is_right_or_stops() {
-    let release = Release::new(Helm::V3).with("machinePool=true").installed();
+    let release = Release::new(Helm::V3).with("machinePool=true").installed_with_a_spare();
     let secret = release.names("Secret").remove(0);
     release.patch("Secret", &secret, json!({"stringData": {"boot": "top-secret-by-hand"}}));
     let render = release.render("--set size=b,boot=b");

@@ -66,7 +66,7 @@ fn denied_list_is_named_and_hold_all_gets_past_it(helm: Helm) {
 }
 
 fn expired_page_token_stops_the_upgrade(helm: Helm) {
-    let release = Release::new(helm).installed();
+    let release = Release::new(helm).installed_with_a_spare();
     release.hold(MACHINE_TEMPLATE, "first-page");
     let proxy = Proxy::start(|request| match request.path.contains("/machinesets") {
         true if request.path.contains("continue=") => Some(Fault::Status(410)),

@@ -1,5 +1,7 @@
 //! What the post-renderer asks the API server for, and what it does not.
 
+use serde_json::json;
+
 use crate::support::Helm;
 use crate::support::controller::MACHINE_TEMPLATE;
 use crate::support::proxy::{Fault, Proxy, Request};
@@ -17,6 +19,10 @@ fn requests_holding(count: usize) -> Vec<Request> {
     release.roll();
     (0..count)
         .for_each(|index| drop(release.hold(MACHINE_TEMPLATE, &format!("pool-spare-{index}"))));
+    // Only its body then shows that it still fits its document.
+    if count > 2 {
+        release.patch(MACHINE_TEMPLATE, "pool-spare-0", json!({"spec": {"note": "by hand"}}));
+    }
     let proxy = Proxy::start(|_| None);
     let run = proxy.before(&release).post_render(&release.render(""), "").ok();
     assert_eq!(run.stdout.matches("# holdfast: held").count(), count);
@@ -29,6 +35,20 @@ fn number_of_requests_does_not_grow_with_the_objects() {
 }
 
 #[test]
+fn holding_everything_reads_the_likeliest_holders_and_lists_the_templates_once() {
+    let requests = requests_holding(6);
+    let of_capi = requests.iter().filter(|request| request.path.contains("x-k8s.io"));
+    let mut lists: Vec<_> = of_capi.map(|r| r.path.rsplit('/').next().unwrap()).collect();
+    lists.sort_unstable();
+    let expected = [
+        "demomachinetemplates?limit=500",
+        "machinedeployments?limit=500&resourceVersion=0",
+        "machinesets?limit=500&resourceVersion=0",
+    ];
+    assert_eq!(lists, expected);
+}
+
+#[test]
 fn nothing_superseded_reads_no_holder() {
     let paths: Vec<_> = requests_holding(0).into_iter().map(|request| request.path).collect();
     assert!(paths.len() == 2 && paths.iter().all(|path| path.contains("/secrets")), "{paths:?}");
@@ -36,7 +56,7 @@ fn nothing_superseded_reads_no_holder() {
 
 #[test]
 fn no_other_record_and_no_template_body_is_read() {
-    let release = Release::new(Helm::V3).installed();
+    let release = Release::new(Helm::V3).installed_with_a_spare();
     Release::within(Helm::V3, release.namespace.clone(), "neighbour").installed();
     let proxy = Proxy::start(|_| None);
     proxy
@@ -54,7 +74,7 @@ fn no_other_record_and_no_template_body_is_read() {
 
 #[test]
 fn small_pages_and_an_old_servers_discovery_give_the_same_answer() {
-    let release = Release::new(Helm::V3).installed();
+    let release = Release::new(Helm::V3).installed_with_a_spare();
     (0..3).for_each(|index| drop(release.hold(MACHINE_TEMPLATE, &format!("ahead-{index}"))));
     let render = release.render("--set size=b");
     let proxy = Proxy::start(|request| {
@@ -70,8 +90,6 @@ fn small_pages_and_an_old_servers_discovery_give_the_same_answer() {
         .ok()
         .says("needed by MachineDeployment/pool-md0 (3 replicas), MachineSet/");
     assert_eq!(run.stdout, release.post_render(&render, "").stdout);
-    assert_eq!(
-        proxy.requests().iter().filter(|request| request.path.contains("/machinesets")).count(),
-        4
-    );
+    let is_page = |path: &str| path.contains("/machinesets") && !path.contains("resourceVersion=0");
+    assert_eq!(proxy.requests().iter().filter(|request| is_page(&request.path)).count(), 4);
 }

@@ -76,6 +76,13 @@ impl Release {
         self
     }
 
+    /// Installed with one template more, which nothing holds. The next upgrade lets it go, and so
+    /// must read every holder.
+    pub fn installed_with_a_spare(self) -> Self {
+        self.with_extra(&[document("DemoMachineTemplate", "spare", json!({}))]).installed();
+        self
+    }
+
     /// `helm WORDS -n NAMESPACE`.
     pub fn helm(&self, words: &str) -> Command {
         let mut command = self.helm.command();

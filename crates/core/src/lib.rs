@@ -7,6 +7,7 @@ pub mod problem;
 pub mod refs;
 pub mod release;
 pub mod retention;
+mod shared;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

@@ -4,8 +4,11 @@ use anyhow::Result;
 use holdfast_core::problem::Problem;
 use holdfast_core::refs::Kinds;
 use holdfast_core::release::{History, Record, ReleaseId};
-use holdfast_core::retention::StoredObjects;
-use holdfast_core::retention::plan::{Annotated, Deployed, Proposed, Secrets, VersionChange};
+use holdfast_core::retention::plan::{
+    Annotated, Context, Deployed, HeadStart, Proposed, Secrets, VersionChange,
+};
+use holdfast_core::retention::{Inventory, StoredObjects};
+use tokio::task::spawn_blocking;
 
 use super::render::Request;
 use crate::cluster::{Cluster, Driver, Environment, Reader, Target};
@@ -137,16 +140,17 @@ impl Caller {
         }
     }
 
-    /// `None` for a first install.
+    /// `None` for a first install. `inventory` may gain a head start.
     pub async fn read_deployed(
         &self,
         request: &Request<'_>,
         reader: &Reader,
-        release: &ReleaseId,
+        context: Context<'_>,
         history: &History,
         proposed: &Proposed,
+        inventory: &mut Inventory,
     ) -> Result<Option<Deployed>> {
-        let kinds = &request.settings.kinds;
+        let Context { kinds, release, .. } = context;
         if self.verb() == Some(Verb::Install) {
             return Ok(None);
         }
@@ -155,7 +159,11 @@ impl Caller {
             let records = reader.records(&history.live()).await?;
             let manifests: Vec<_> =
                 records.iter().map(Record::read_manifest).collect::<Result<_>>()?;
-            return Ok(Some(Deployed::Records(StoredObjects::read(&manifests, kinds)?)));
+            let (head_start, kinds) =
+                (HeadStart::new(context, &manifests, proposed), kinds.clone());
+            let parsing = spawn_blocking(move || StoredObjects::read(&manifests, &kinds));
+            reader.answer_from(&head_start, inventory).await?;
+            return Ok(Some(Deployed::Records(parsing.await??)));
         }
         // Where Helm keeps its records in plain view, their absence is the answer.
         let in_view =

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use holdfast_core::manifest::{Manifest, Source, edit};
 use holdfast_core::release::{History, ReleaseId};
-use holdfast_core::retention::StoredObjects;
 use holdfast_core::retention::changes::Preview;
 use holdfast_core::retention::hash_names::{Renames, has_renamed};
 use holdfast_core::retention::plan::{Account, Change, Context, Deployed, Operation, Proposed};
+
+use holdfast_core::retention::{Inventory, StoredObjects};
 
 use super::Args;
 use super::caller::Caller;
@@ -50,6 +51,10 @@ pub async fn run(request: &Request<'_>) -> Result<Output> {
     caller.check_wrapper_agrees(request, &release)?;
     let reader = args.holding.general.reader(&caller.target, caller.driver, live, kinds).await?;
 
+    let history = match caller.verb() {
+        Some(Verb::Install) => History::default(),
+        _ => caller.read_history(request, &reader, &release).await?,
+    };
     let (kubectl_flags, helm_flags) = (caller.target.kubectl_flags(), caller.target.helm_flags());
     let context = Context {
         kinds,
@@ -58,21 +63,22 @@ pub async fn run(request: &Request<'_>) -> Result<Output> {
         allow_drop_all: settings.allow_drop_all,
         hold_all: settings.hold_all,
         secrets: caller.secrets(),
-        heal_from: None,
+        heal_from: request.order.map(|_| &history),
         kubectl_flags: &kubectl_flags,
         helm_flags: &helm_flags,
     };
-    let history = match caller.verb() {
-        Some(Verb::Install) => History::default(),
-        _ => caller.read_history(request, &reader, &release).await?,
+    let mut inventory = reader.inventory();
+    let deployed = caller
+        .read_deployed(request, &reader, context, &history, &proposed, &mut inventory)
+        .await?;
+    let Some(deployed) = deployed else {
+        return request.install(&caller, &reader, context, &proposed).await;
     };
-    match caller.read_deployed(request, &reader, &release, &history, &proposed).await? {
-        Some(deployed) => {
-            let context = Context { heal_from: request.order.map(|_| &history), ..context };
-            request.upgrade(&caller, &reader, context, &deployed, proposed).await
-        }
-        None => request.install(&caller, &reader, context, &proposed).await,
-    }
+    let output =
+        request.upgrade(&caller, &reader, context, &deployed, proposed, &mut inventory).await;
+    // The process is about to end, and freeing ten thousand objects one by one takes a while.
+    std::mem::forget((deployed, inventory));
+    output
 }
 
 impl Request<'_> {
@@ -105,7 +111,7 @@ impl Request<'_> {
         proposed: &Proposed,
     ) -> Result<Output> {
         let mut output = self.passed_through();
-        let context = Context { operation: Operation::Install, ..context };
+        let context = Context { operation: Operation::Install, heal_from: None, ..context };
         if self.args.live.is_some() && caller.verb() != Some(Verb::Install) {
             let note = format!(
                 "the snapshot has nothing of release {}, so this counts as a first install",
@@ -127,6 +133,7 @@ impl Request<'_> {
         context: Context<'_>,
         deployed: &Deployed,
         mut proposed: Proposed,
+        inventory: &mut Inventory,
     ) -> Result<Output> {
         let (kinds, stored) = (context.kinds, deployed.records());
         let renames_for = |stored: &&StoredObjects| match self.settings.hash_names {
@@ -147,9 +154,11 @@ impl Request<'_> {
         }
         caller.check_cleanup_on_fail(deployed, &proposed, kinds)?;
 
-        let mut inventory = reader.inventory();
-        let mut plan =
-            reader.answer_in(&Change::new(context, deployed, &proposed)?, &mut inventory).await?;
+        let mut change = Change::new(context, deployed, &proposed)?;
+        if stored.is_some_and(|stored| !renames.fresh(stored).is_empty()) {
+            change = change.reading_every_holder();
+        }
+        let mut plan = reader.answer_from(&change, inventory).await?;
         caller.check_helm_version(self, &plan.version_changes)?;
         if let Some(stored) = stored {
             let is_ours =
@@ -167,8 +176,6 @@ impl Request<'_> {
         }
         plan.account.renamed = renames.iter().map(|(old, new)| (old.clone(), new.name)).collect();
         self.preview(reader, context, stored, &proposed, &mut plan.account).await?;
-        // The process is about to end, and freeing ten thousand objects one by one takes a while.
-        std::mem::forget(inventory);
         Ok(Output { render, held: plan.documents.into_values().collect(), account: plan.account })
     }
 }

@@ -10,7 +10,6 @@ mod split;
 pub mod yaml;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 pub use document::{Document, Entry, Source};
 pub use object::{GroupKind, Object, ObjectId};
@@ -18,8 +17,6 @@ pub use split::position_after;
 
 /// The most that holdfast reads from one input, after decompression.
 pub const MAX_BYTES: usize = 256 << 20;
-/// Documents for each thread, below which one is faster than two.
-const SHARED_FROM: usize = 16;
 
 /// A stream of documents, read as Helm reads it. A document is parsed only when it is asked for.
 pub struct Manifest {
@@ -52,6 +49,17 @@ impl Manifest {
         Ok(Self { documents, namespace: namespace.to_owned() })
     }
 
+    /// The kind of each object, which takes no parsing.
+    pub fn kinds(&self) -> impl Iterator<Item = &GroupKind> {
+        self.documents.iter().flat_map(|(_, contents)| {
+            let (unread, read) = match contents {
+                Contents::Unread(kind) => (Some(kind), &[][..]),
+                Contents::Read(entries) => (None, entries.as_slice()),
+            };
+            unread.into_iter().chain(read.iter().map(|entry| &entry.object.id.kind))
+        })
+    }
+
     /// The objects of the wanted kinds.
     pub fn entries(&self, wanted: impl Fn(&GroupKind) -> bool) -> Result<Vec<Entry>> {
         self.select(wanted, Document::entries)
@@ -76,13 +84,8 @@ impl Manifest {
                 }
             }
         }
-        let parse = |document: &&Document| parse(document, &self.namespace);
         // Nothing can be asked of the cluster until a long manifest is parsed, so threads share it.
-        let parsed: Vec<_> = match unread.len() < 2 * SHARED_FROM {
-            true => unread.iter().map(parse).collect(),
-            false => unread.par_iter().with_min_len(SHARED_FROM).map(parse).collect(),
-        };
-        for entries in parsed {
+        for entries in crate::shared::map(&unread, |document| parse(document, &self.namespace)) {
             read.extend(entries?);
         }
         read.sort_by_key(|entry| entry.document.line());
@@ -92,7 +95,7 @@ impl Manifest {
 
 /// A key as a segment of a JSON pointer.
 pub fn pointer_segment(key: &str) -> std::borrow::Cow<'_, str> {
-    match key.contains(['~', '/']) {
+    match key.bytes().any(|byte| matches!(byte, b'~' | b'/')) {
         true => key.replace('~', "~0").replace('/', "~1").into(),
         false => key.into(),
     }

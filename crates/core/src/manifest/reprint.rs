@@ -73,7 +73,9 @@ fn runs(mut text: &str) -> impl Iterator<Item = Run<'_>> {
 
 /// Whether a value of the document could come out changed.
 pub fn may_change(document: &str) -> bool {
-    if !document.contains(['>', '|', '{']) {
+    let has_flow_keys =
+        || document.match_indices('{').any(|(at, _)| !document[at..].starts_with("{}"));
+    if memchr::memchr2(b'>', b'|', document.as_bytes()).is_none() && !has_flow_keys() {
         return false;
     }
     let mut in_flow = Vec::new();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
@@ -34,6 +35,8 @@ pub struct Live {
     /// Its `spec.clusterName`.
     cluster: Option<Box<str>>,
     pub keep: Keep,
+    /// Its JSON, in the preferred API version, if it was listed whole and may have been edited.
+    text: Option<Box<str>>,
 }
 
 /// Whose `helm.sh/resource-policy: keep` an object carries, as far as the object itself tells.
@@ -186,11 +189,28 @@ impl Live {
             cluster: spec["clusterName"].as_str().map(Box::from),
             guesses: kinds.guesses_in(kind, &spec),
             keep,
+            text: None,
             id,
             annotations,
             edits,
             references,
         }
+    }
+
+    /// An object that is as Helm created it is never compared with its document.
+    pub fn with_text(self, text: Box<str>) -> Self {
+        Self { text: (self.edits != Edits::None).then_some(text), ..self }
+    }
+
+    pub fn has_text(&self) -> bool {
+        self.text.is_some()
+    }
+
+    /// `None` unless it [has its text](Self::has_text).
+    pub fn whole(&self) -> Result<Option<Object>> {
+        let body = self.text.as_deref().map(serde_json::from_str).transpose();
+        let body = body.with_context(|| format!("cannot read {}", self.id))?;
+        Ok(body.map(|body| Object { id: self.id.clone(), body }))
     }
 
     /// For keeping: kubectl's annotation is as large as the object, and has a Secret's data.

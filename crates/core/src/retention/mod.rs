@@ -27,6 +27,7 @@ pub use crate::release::{ReleaseId, check_namespace};
 pub use decide::{Basis, Holder, UnsureReason, Verdict};
 pub use inventory::{BlindSpot, Catalog, Inventory, Presence, Resource, Scope};
 pub use live::{Edits, Keep, Live, WireObject};
+pub use needs::SINGLE_READS;
 pub use question::{Detail, Needs, Patience, Question, Read, Stop, Weight};
 pub use stored::{Nameable, Stored, StoredObjects};
 

@@ -1,11 +1,14 @@
 //! The one rule for which kinds and namespaces a question needs read.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Detail, Inventory, Needs, Patience, Read, Scope, Stop, Weight};
 use crate::manifest::{GroupKind, Object, ObjectId};
 use crate::problem::Problem;
 use crate::refs::{CORE_GROUP, KindPattern, Kinds, Role};
+
+/// Up to this many objects of a kind are read one by one, and more as one list.
+pub const SINGLE_READS: usize = 4;
 
 pub type KindSet<'a> = BTreeSet<&'a GroupKind>;
 
@@ -78,6 +81,48 @@ pub fn around<'a>(inventory: &Inventory, ids: impl IntoIterator<Item = &'a Objec
     let mut seen = BTreeSet::new();
     let distinct = ids.into_iter().filter(|id| seen.insert((&id.namespace, &id.kind)));
     distinct.filter_map(|id| inventory.list_around(id)).collect()
+}
+
+/// Like [`around`], for objects whose bodies may be needed next. Where those would take a list of
+/// their own, this one is whole, and serves for both.
+pub fn around_with_bodies<'a>(
+    inventory: &Inventory,
+    kinds: &Kinds,
+    ids: impl IntoIterator<Item = &'a ObjectId>,
+) -> Vec<Read> {
+    let mut counts = BTreeMap::new();
+    ids.into_iter().for_each(|id| *counts.entry((&id.namespace, &id.kind)).or_insert(0) += 1);
+    let list = |((namespace, kind), count): ((&String, _), usize)| {
+        let is_whole = count > SINGLE_READS && kinds.is_holder(kind);
+        let detail = if is_whole { Detail::Whole } else { Detail::Metadata };
+        inventory.list_of(kind, &Scope::Namespace(namespace.clone()), detail)
+    };
+    counts.into_iter().filter_map(list).collect()
+}
+
+/// The cached lists that most likely show a holder of objects of the `sought` kinds: MachineSets, and
+/// the kinds of the release's `own` pools, Clusters and classes that name such an object.
+pub fn likeliest_holders(
+    inventory: &Inventory,
+    kinds: &Kinds,
+    scopes: &BTreeSet<Scope>,
+    sought: &KindSet,
+    own: &[&Object],
+) -> Vec<Read> {
+    let names_sought = |object: &&&Object| {
+        kinds.references(object).iter().any(|r| sought.iter().any(|kind| r.kind.matches(kind)))
+    };
+    let roots = own.iter().filter(|object| !kinds.is_template(&object.id.kind));
+    let sets = GroupKind::new(CORE_GROUP, "MachineSet");
+    let likeliest: KindSet =
+        roots.filter(names_sought).map(|object| &object.id.kind).chain([&sets]).collect();
+    let is_namespaced =
+        |kind: &&GroupKind| inventory.catalog().get(kind).is_some_and(|r| r.namespaced);
+    (likeliest.into_iter().filter(is_namespaced))
+        .flat_map(|kind| {
+            scopes.iter().filter_map(|scope| inventory.list_of(kind, scope, Detail::Cached))
+        })
+        .collect()
 }
 
 /// The lists that show every holder of objects of some kinds.

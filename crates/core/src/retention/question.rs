@@ -75,10 +75,26 @@ pub enum Read {
     Record(Revision),
 }
 
+/// How much a list tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
     Metadata,
+    /// References, as the server's cache has them. It may be stale, so it is only good for holding.
+    Cached,
     References,
+    /// References, and the text of each object that may have been edited.
+    Whole,
+}
+
+impl Detail {
+    /// The lists that tell all that this one does, and more.
+    pub(super) fn fuller(self) -> &'static [Self] {
+        match self {
+            Self::Metadata | Self::Cached => &[Self::References, Self::Whole],
+            Self::References => &[Self::Whole],
+            Self::Whole => &[],
+        }
+    }
 }
 
 /// What the failure of a read means, strictest first.
@@ -120,10 +136,10 @@ impl Needs {
     pub(super) fn unmet(mut self, inventory: &Inventory) -> Option<Self> {
         self.0.retain(|read, weight| !inventory.meets(read, *weight));
         let is_covered = |read: &&Read| match read {
-            Read::List { kind, scope, detail: Detail::Metadata } => {
+            Read::List { kind, scope, detail } => detail.fuller().iter().any(|&detail| {
                 let (kind, scope) = (kind.clone(), scope.clone());
-                self.0.contains_key(&Read::List { kind, scope, detail: Detail::References })
-            }
+                self.0.contains_key(&Read::List { kind, scope, detail })
+            }),
             _ => false,
         };
         for covered in self.0.keys().filter(is_covered).cloned().collect::<Vec<_>>() {

@@ -1,5 +1,8 @@
 //! Tells when a stored document no longer describes its live object, and writes one that does.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
@@ -22,8 +25,8 @@ pub fn fits(stored: &Object, live: &Live, live_object: &Object) -> bool {
     // Without a known editor, fields that only the live object has are the server's defaults.
     let defaults_allowed = live.edits != Edits::ByOthers;
     metadata_fits(stored, live)
-        && is_within(&ours, &theirs)
-        && (defaults_allowed || is_within(&theirs, &ours))
+        && is_all_within(&ours, &theirs)
+        && (defaults_allowed || is_all_within(&theirs, &ours))
 }
 
 /// The live object without the fields that the server, its controllers and the guard own.
@@ -131,16 +134,23 @@ fn metadata_fits(stored: &Object, live: &Live) -> bool {
 }
 
 /// All but an object's identity, metadata and status, in the form that the server stores.
-fn content(object: &Object) -> Value {
-    let mut fields = object.body.as_object().cloned().unwrap_or_default();
-    fields.retain(|key, _| !["apiVersion", "kind", "metadata", "status"].contains(&key.as_str()));
-    let plain = object.id.kind.is("", "Secret").then(|| fields.remove("stringData")).flatten();
-    let mut content = Value::Object(fields);
-    for (key, text) in plain.iter().filter_map(Value::as_object).flatten() {
+type Content<'a> = BTreeMap<&'a str, Cow<'a, Value>>;
+
+fn content(object: &Object) -> Content<'_> {
+    let mut content: Content = (object.body.as_object().into_iter().flatten())
+        .map(|(key, value)| (key.as_str(), Cow::Borrowed(value)))
+        .filter(|(key, _)| !["apiVersion", "kind", "metadata", "status"].contains(key))
+        .collect();
+    let plain = object.id.kind.is("", "Secret").then(|| content.remove("stringData")).flatten();
+    for (key, text) in plain.iter().filter_map(|plain| plain.as_object()).flatten() {
         let encoded = BASE64_STANDARD.encode(text.as_str().unwrap_or_default());
-        set(&mut content, &["data", key], json!(encoded));
+        set(content.entry("data").or_default().to_mut(), &[key], json!(encoded));
     }
     content
+}
+
+fn is_all_within(part: &Content, whole: &Content) -> bool {
+    part.iter().all(|(key, field)| is_within(field, whole.get(key).map_or(&Value::Null, |v| v)))
 }
 
 /// Everything that `part` sets has the same value in `whole`.

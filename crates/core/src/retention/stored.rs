@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::manifest::{Entry, GroupKind, Manifest, Object, ObjectId};
 use crate::refs::{CORE_GROUP, KindPattern, Kinds, Role};
+use crate::shared;
 
 /// The kinds that a holder can name.
 pub struct Nameable<'a> {
@@ -16,11 +17,17 @@ pub struct Nameable<'a> {
 impl<'a> Nameable<'a> {
     /// Beside the usual kinds, whatever the release's own `holders` name.
     pub fn new<'o>(kinds: &'a Kinds, holders: impl Iterator<Item = &'o Object>) -> Self {
-        let references = holders.flat_map(|holder| kinds.references(holder));
+        let holders: Vec<_> = holders.collect();
+        let references = shared::map(&holders, |holder| kinds.references(holder));
         let configured = kinds.paths.iter().map(|rule| rule.kind.clone());
         Self {
             kinds,
-            named: references.map(|reference| reference.kind).chain(configured).collect(),
+            named: references
+                .into_iter()
+                .flatten()
+                .map(|reference| reference.kind)
+                .chain(configured)
+                .collect(),
         }
     }
 

@@ -112,9 +112,9 @@ impl<'a> Case<'a> {
         self
     }
 
-    /// Objects that were just deleted, to be decided on as if they were still there.
-    pub fn recalling(mut self, deleted: impl IntoIterator<Item = &'a Arc<Live>>) -> Self {
-        self.live.extend(deleted);
+    /// Objects that were there a moment ago, to be taken as if they still were.
+    pub fn recalling(mut self, earlier: impl IntoIterator<Item = &'a Arc<Live>>) -> Self {
+        self.live.extend(earlier);
         self
     }
 

@@ -103,7 +103,7 @@ impl Renames {
     }
 
     /// The chart's names of the objects that get a name which the deployed revision lacks.
-    fn fresh(&self, stored: &StoredObjects) -> Vec<&ObjectId> {
+    pub fn fresh(&self, stored: &StoredObjects) -> Vec<&ObjectId> {
         let is_new = |new: &ObjectId| !stored.get(new).is_some_and(|stored| stored.tracked);
         self.iter().filter(|(_, new)| is_new(new)).map(|(old, _)| old).collect()
     }

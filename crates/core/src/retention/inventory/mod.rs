@@ -49,6 +49,8 @@ pub struct Inventory {
     blind_spots: BTreeMap<Read, BlindSpot>,
     catalog: Catalog,
     live: BTreeMap<ObjectId, Arc<Live>>,
+    /// Kept apart, so that nothing takes a list that may be stale for proof.
+    cached: BTreeMap<(GroupKind, Scope), Vec<Arc<Live>>>,
     matches: HashSet<ObjectId>,
     bodies: HashMap<ObjectId, Object>,
     /// By the namespace of the records, and the release's name.
@@ -77,12 +79,16 @@ impl Inventory {
     /// Histories must be read again afterwards. Helm writes a revision's record before its objects,
     /// so in that order no new template is seen without the record that makes it current.
     pub fn add_list(&mut self, read: &Read, objects: impl IntoIterator<Item = Arc<Live>>) {
-        let is_whole = matches!(read, Read::List { detail: Detail::References, .. });
-        for live in objects {
-            let known = self.live.entry(live.id.clone()).or_insert_with(|| Arc::clone(&live));
-            if is_whole {
-                *known = live;
+        let entries = objects.into_iter().map(|live| (live.id.clone(), live));
+        match read {
+            Read::List { kind, scope, detail: Detail::Cached } => {
+                let objects = entries.map(|(_, live)| live).collect();
+                self.cached.insert((kind.clone(), scope.clone()), objects);
             }
+            Read::List { detail: Detail::References | Detail::Whole, .. } => {
+                self.live.extend(entries)
+            }
+            _ => entries.for_each(|(id, live)| _ = self.live.entry(id).or_insert(live)),
         }
         self.done.insert(read.clone());
         if self.done.iter().any(|read| matches!(read, Read::Histories { .. })) {
@@ -129,20 +135,21 @@ impl Inventory {
 
     /// It was read, or a wider one was.
     pub fn has(&self, read: &Read) -> bool {
-        let in_any = |scope: &Scope, reads: &dyn Fn(Scope) -> [Read; 2]| {
-            let wider = [scope.clone(), Scope::Everywhere].into_iter().flat_map(reads);
-            wider.into_iter().any(|read| self.done.contains(&read))
-        };
+        let wider = |scope: &Scope| [scope.clone(), Scope::Everywhere].into_iter();
         match read {
-            Read::List { kind, scope, detail } => in_any(scope, &|scope| {
-                [*detail, Detail::References].map(|detail| Read::List {
-                    kind: kind.clone(),
-                    scope: scope.clone(),
-                    detail,
+            Read::List { kind, scope, detail } => wider(scope).any(|scope| {
+                [detail].into_iter().chain(detail.fuller()).any(|&detail| {
+                    self.done.contains(&Read::List {
+                        kind: kind.clone(),
+                        scope: scope.clone(),
+                        detail,
+                    })
                 })
             }),
-            Read::Histories { scope, name } => in_any(scope, &|scope| {
-                [name.clone(), None].map(|name| Read::Histories { scope: scope.clone(), name })
+            Read::Histories { scope, name } => wider(scope).any(|scope| {
+                [name.clone(), None]
+                    .into_iter()
+                    .any(|name| self.done.contains(&Read::Histories { scope: scope.clone(), name }))
             }),
             Read::Record(revision) => self.records.contains_key(&record_key(revision)),
             Read::Discovery(Some(pattern)) if pattern.group.is_some() => {
@@ -178,6 +185,14 @@ impl Inventory {
     /// In order of namespace, kind and name.
     pub fn live(&self) -> impl Iterator<Item = &Arc<Live>> + Clone {
         self.live.values()
+    }
+
+    /// What the server's cache showed, of the kinds that have not been listed for certain since.
+    pub(super) fn cached(&self) -> impl Iterator<Item = &Arc<Live>> {
+        let is_only_cached = |(kind, scope): &(GroupKind, Scope)| {
+            !self.list_of(kind, scope, Detail::References).is_some_and(|read| self.has(&read))
+        };
+        self.cached.iter().filter(move |(list, _)| is_only_cached(list)).flat_map(|(_, live)| live)
     }
 
     /// A document of a kind without namespaces is read as if it were in the release's.

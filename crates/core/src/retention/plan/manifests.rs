@@ -37,8 +37,12 @@ impl<'a> Own<'a> {
         self.is_tracked() && self.stored.is_none_or(|stored| !stored.entry.document.is_held())
     }
 
+    pub fn entry(&self) -> Option<&'a Entry> {
+        Some(&self.stored?.entry)
+    }
+
     pub fn object(&self) -> Option<&'a Object> {
-        Some(&self.stored?.entry.object)
+        Some(&self.entry()?.object)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The decision by example, and over random histories.
 
+mod cache;
 mod guard;
 mod hash_names;
 mod plan;

@@ -47,6 +47,10 @@ enum Event {
     Prune {
         scope: usize,
     },
+    /// The server's cache catches up, and perhaps stops there.
+    Cache {
+        stalls: bool,
+    },
 }
 
 fn event() -> impl Strategy<Value = Event> {
@@ -59,6 +63,7 @@ fn event() -> impl Strategy<Value = Event> {
         4 => (0..8_usize, any::<bool>()).prop_map(|(index, orphan)| Event::Drain { index, orphan }),
         1 => (0..20_usize).prop_map(|index| Event::TakeOver { index }),
         2 => (0..queries().len()).prop_map(|scope| Event::Prune { scope }),
+        2 => any::<bool>().prop_map(|stalls| Event::Cache { stalls }),
     ]
 }
 
@@ -191,6 +196,7 @@ impl World {
                         json!("keep");
                 }
             }
+            Event::Cache { stalls } => self.cache = stalls.then(|| self.live.clone()),
             Event::Prune { scope } => {
                 let query = queries().swap_remove(scope);
                 if self.survey(&query).unwrap().check_found(&query).is_ok() {
@@ -257,9 +263,13 @@ proptest! {
             world.happen(event);
             let there: BTreeSet<_> = world.live.keys().map(key).collect();
             prop_assert!(world.needed().is_subset(&there), "after {event:?}");
+            // A stale cache may hold for longer than a survey would.
+            let cache = world.cache.take();
             world.check_one_answer();
+            world.cache = cache;
         }
 
+        world.cache = None;
         (0..RELEASES.len()).for_each(|index| drop(world.upgrade(&id_of(index), &render(index, 0, 0))));
         world.live.retain(|id, _| !["MachineSet", "DemoMachine"].contains(&id.kind.kind.as_str()));
         world.happen(&Event::Roll);

@@ -27,6 +27,8 @@ pub const NOW: Timestamp = Timestamp::constant(2_000_000_000, 0);
 pub struct World {
     pub kinds: Kinds,
     pub live: BTreeMap<ObjectId, Object>,
+    /// What the server's cache shows, if it is behind.
+    pub cache: Option<BTreeMap<ObjectId, Object>>,
     /// Kinds that discovery lacks.
     pub unserved: BTreeSet<&'static str>,
     pub gone_kinds: Vec<KindPattern>,
@@ -118,16 +120,18 @@ impl World {
                 inventory.add_catalog(read, catalog);
             }
             Read::List { kind, scope, detail } => {
-                let listed = self
-                    .live
-                    .values()
+                let stale = self.cache.as_ref().filter(|_| *detail == Detail::Cached);
+                let listed = (stale.unwrap_or(&self.live).values())
                     .filter(|o| o.id.kind == *kind && scope.contains(&o.id.namespace));
                 let cut = |object: &Object| {
                     let mut object = object.clone();
                     if *detail == Detail::Metadata {
                         object.body["spec"].take();
                     }
-                    Arc::new(live(&object))
+                    Arc::new(match detail {
+                        Detail::Whole => live(&object).with_text(object.body.to_string().into()),
+                        _ => live(&object),
+                    })
                 };
                 inventory.add_list(read, listed.map(cut));
             }

@@ -11,9 +11,9 @@ use super::manifests::Own;
 use super::{Account, Context, Deployed, Proposed, Secrets, VersionChange, refusals};
 use crate::manifest::{Entry, Object, ObjectId};
 use crate::refs::Kinds;
-use crate::retention::decide::{Case, Intent, Subject};
+use crate::retention::decide::{Case, Decided, Intent, Subject};
 use crate::retention::drop_all::{Census, check_drop_all};
-use crate::retention::{Inventory, Nameable, Presence, Question, Stop};
+use crate::retention::{Inventory, Nameable, Presence, Question, Stop, Verdict};
 
 pub struct Change<'a> {
     context: Context<'a>,
@@ -30,6 +30,15 @@ pub struct Change<'a> {
     last_pools: Vec<Own<'a>>,
     /// What the new chart renders and the deployed one does not.
     arriving: Vec<ObjectId>,
+    first_search: Search,
+}
+
+/// Which holders are read. Holding takes one, and only letting go takes them all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Search {
+    /// A few kinds, from the server's cache.
+    Likeliest,
+    Every,
 }
 
 #[derive(Default)]
@@ -93,7 +102,13 @@ impl<'a> Change<'a> {
             guessable,
             last_pools,
             arriving,
+            first_search: Search::Likeliest,
         })
+    }
+
+    /// For a caller that goes on to look at the inventory's holders itself.
+    pub fn reading_every_holder(self) -> Self {
+        Self { first_search: Search::Every, ..self }
     }
 
     /// The release's objects as its records and its new render give them.
@@ -128,6 +143,74 @@ impl<'a> Change<'a> {
         }
     }
 
+    fn case(&'a self, inventory: &'a Inventory, subjects: Vec<Subject<'a>>) -> Case<'a> {
+        let Context { kinds, release, hold_all, .. } = self.context;
+        let pools = self.own.iter().map(|own| own.id).chain(self.proposed.charted().map(|o| &o.id));
+        Case::new(kinds, inventory, subjects)
+            .rendering(self.rendered())
+            .with_pools(pools.map(|id| (id, release)))
+            .holding_all(hold_all)
+    }
+
+    /// The plan, if everything that the render leaves out is there and has a holder among the
+    /// likeliest. A stale holder then only puts a delete off: it makes nothing again.
+    fn hold_everything(&self, inventory: &Inventory) -> Result<Option<Plan>, Stop> {
+        let needs_every_holder = self.heals() || !self.guessable.is_empty();
+        let needs_none = self.superseded.is_empty() || self.context.hold_all;
+        if self.first_search == Search::Every || needs_every_holder || needs_none {
+            return Ok(None);
+        }
+        self.read(inventory, Search::Likeliest)?;
+        // A snapshot costs nothing more to read whole, and the account then names every holder.
+        if !inventory.catalog().complete {
+            return Ok(None);
+        }
+        let subjects = self.superseded.iter().map(|own| self.subject(own, inventory)).collect();
+        let decided = self.case(inventory, subjects).recalling(inventory.cached()).decide();
+        let is_held = |Decided { subject, verdict, .. }: &Decided| {
+            subject.live().is_some() && matches!(verdict, Verdict::Held { .. })
+        };
+        if !decided.iter().all(is_held) {
+            return Ok(None);
+        }
+        self.check_render(inventory)?;
+        let entries = self.superseded.iter().map(Own::entry).collect();
+        self.settle(inventory, decided, entries).map(Some)
+    }
+
+    /// The plan from every holder, read for certain.
+    fn hold_or_drop(&self, inventory: &Inventory) -> Result<Plan, Stop> {
+        if self.lets_go() || self.heals() || !self.arriving.is_empty() {
+            self.read(inventory, Search::Every)?;
+        }
+        let going = [self.superseded.clone(), self.guessed(inventory)?].concat();
+        self.check_render(inventory)?;
+
+        let lost = self.lost(inventory)?;
+        let mut subjects: Vec<_> = going.iter().map(|own| self.subject(own, inventory)).collect();
+        subjects.extend(lost.iter().map(|entry| Subject {
+            id: &entry.object.id,
+            release: Some(self.context.release),
+            intent: Intent::Leaving,
+            presence: Presence::Absent,
+            stored: Some(&entry.object),
+        }));
+        let decided = self.case(inventory, subjects).decide();
+        refusals::takeovers(&self.context, &decided)?;
+        let entries = going.iter().map(Own::entry).chain(lost.into_iter().map(Some));
+        self.settle(inventory, decided, entries.collect())
+    }
+
+    /// The refusals that no holder bears on.
+    fn check_render(&self, inventory: &Inventory) -> Result<(), Stop> {
+        let Context { kinds, hold_all, .. } = self.context;
+        self.check_drop_all(inventory)?;
+        // A Cluster or a pool that is stuck in its deletion must not bar the upgrade that frees it.
+        let templates = self.proposed.charted().map(|object| &object.id);
+        let templates = templates.filter(|id| !hold_all && kinds.role(&id.kind).is_passive());
+        refusals::terminating(&self.context, inventory, templates.chain(&self.arriving).collect())
+    }
+
     fn check_drop_all(&self, inventory: &Inventory) -> Result<(), Stop> {
         let Context { kinds, release, operation, allow_drop_all, .. } = self.context;
         let rendered = Census::of(kinds, self.proposed.charted().map(|object| &object.id.kind));
@@ -151,38 +234,10 @@ impl Question for Change<'_> {
     }
 
     fn ask(&self, inventory: &Inventory) -> Result<Plan, Stop> {
-        let Context { kinds, release, hold_all, .. } = self.context;
-        if self.lets_go() || self.heals() || !self.arriving.is_empty() {
-            self.read(inventory)?;
-        }
-        let going = [self.superseded.clone(), self.guessed(inventory)?].concat();
-        self.check_drop_all(inventory)?;
-        // A Cluster or a pool that is stuck in its deletion must not bar the upgrade that frees it.
-        let templates = self.proposed.charted().map(|object| &object.id);
-        let templates = templates.filter(|id| !hold_all && kinds.role(&id.kind).is_passive());
-        refusals::terminating(&self.context, inventory, templates.chain(&self.arriving).collect())?;
-
-        let lost = self.lost(inventory)?;
-        let mut subjects: Vec<_> = going.iter().map(|own| self.subject(own, inventory)).collect();
-        subjects.extend(lost.iter().map(|entry| Subject {
-            id: &entry.object.id,
-            release: Some(release),
-            intent: Intent::Leaving,
-            presence: Presence::Absent,
-            stored: Some(&entry.object),
-        }));
-        let entries =
-            going.iter().map(|own| Some(&own.stored?.entry)).chain(lost.iter().copied().map(Some));
-
-        let pools = self.own.iter().map(|own| own.id).chain(self.proposed.charted().map(|o| &o.id));
-        let decided = Case::new(kinds, inventory, subjects)
-            .rendering(self.rendered())
-            .with_pools(pools.map(|id| (id, release)))
-            .holding_all(hold_all)
-            .decide();
-        refusals::takeovers(&self.context, &decided)?;
-
-        let mut plan = self.settle(inventory, decided, entries.collect())?;
+        let mut plan = match self.hold_everything(inventory)? {
+            Some(plan) => plan,
+            None => self.hold_or_drop(inventory)?,
+        };
         plan.version_changes = self.version_changes(inventory, &plan);
         plan.account.has_holders = self.has_holders();
         if self.heals() {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::Change;
+use super::{Change, Search};
 use crate::manifest::{Entry, ObjectId};
 use crate::refs::Role;
 use crate::retention::needs::{self, Holders, KindSet};
@@ -11,8 +11,11 @@ use crate::retention::plan::{Context, Operation};
 use crate::retention::{Inventory, Needs, Stop, Weight, lost};
 
 impl<'a> Change<'a> {
-    /// Reads the metadata of what comes and goes, and every holder that could name what goes.
-    pub(super) fn read(&self, inventory: &Inventory) -> Result<(), Stop> {
+    /// Reads the metadata of what comes and goes, and the holders that could name what goes.
+    ///
+    /// Only holders are ever read from the cache. A stale list of the release's own objects would
+    /// hide that one has been taken over, edited or deleted, and its document would undo that.
+    pub(super) fn read(&self, inventory: &Inventory, search: Search) -> Result<(), Stop> {
         let Context { kinds, release, hold_all, operation, .. } = self.context;
         let required = self.context.weight(Weight::Required, self.deployed);
         let optional = match operation {
@@ -32,12 +35,16 @@ impl<'a> Change<'a> {
             needs::prove_served(inventory, kinds, implied.chain(going()).map(|id| &id.kind))?;
         }
 
-        let mut needs = Needs::of(required, needs::around(inventory, going()))
+        let mut needs = Needs::of(required, needs::around_with_bodies(inventory, kinds, going()))
             .and(optional, needs::around(inventory, &self.arriving));
         let sought = || self.superseded.iter().chain(&self.guessable).map(|own| own.id);
         let scopes =
             needs::scopes(&release.namespace, holders.iter().map(|o| &o.id).chain(sought()));
         let sought: KindSet = sought().map(|id| &id.kind).filter(|_| !hold_all).collect();
+        if search == Search::Likeliest {
+            let lists = needs::likeliest_holders(inventory, kinds, &scopes, &sought, &holders);
+            return inventory.require(needs.and(required, lists));
+        }
         if !sought.is_empty() {
             let skip = needs::irrelevant_templates(inventory, kinds, &sought, &holders);
             let seek_class = sought.iter().any(|kind| kinds.role(kind) == Role::ClusterClass);

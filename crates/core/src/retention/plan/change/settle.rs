@@ -8,6 +8,7 @@ use crate::retention::decide::{Decided, Intent, Subject};
 use crate::retention::plan::held::{Held, HeldDocument};
 use crate::retention::plan::{VersionChange, aftermath};
 use crate::retention::{Inventory, Needs, Presence, Stop, Verdict, Weight};
+use crate::shared;
 
 impl Change<'_> {
     /// Sorts the verdicts into what is held and what goes, and writes the held documents.
@@ -38,9 +39,10 @@ impl Change<'_> {
         inventory
             .require(Needs::of(self.context.weight(Weight::Required, self.deployed), bodies))?;
 
-        for held in wanted {
+        let document = |held: &Held| held.document(inventory, kinds);
+        for (document, held) in shared::map(&wanted, document).into_iter().zip(wanted) {
             let id = held.id;
-            match held.document(inventory, kinds)? {
+            match document? {
                 HeldDocument::Text(text) => drop(plan.documents.insert(id.clone(), text)),
                 HeldDocument::Unwanted => continue,
                 HeldDocument::Lost => {
