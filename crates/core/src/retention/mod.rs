@@ -25,7 +25,7 @@ pub mod survey;
 
 pub use crate::release::{ReleaseId, check_namespace};
 pub use decide::{Basis, Holder, UnsureReason, Verdict};
-pub use inventory::{BlindSpot, Catalog, Inventory, Presence, Resource, Scope};
+pub use inventory::{BlindSpot, Catalog, Inventory, Presence, Resource, Scope, record_key};
 pub use live::{Edits, Keep, Live, WireObject};
 pub use question::{Detail, Needs, Patience, Question, Read, Stop, Weight};
 pub use stored::{Nameable, Stored, StoredObjects};

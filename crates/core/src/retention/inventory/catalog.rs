@@ -47,6 +47,10 @@ impl Resource {
         Self::new("v1", "ConfigMap", "configmaps", true)
     }
 
+    pub fn namespaces() -> Self {
+        Self::new("v1", "Namespace", "namespaces", false)
+    }
+
     /// Of a release record, or a claim.
     pub fn of_record(record: &ObjectId) -> Self {
         if record.kind.is("", "Secret") { Self::secrets() } else { Self::config_maps() }

@@ -227,6 +227,6 @@ impl Inventory {
     }
 }
 
-fn record_key(revision: &Revision) -> (ObjectId, String) {
+pub fn record_key(revision: &Revision) -> (ObjectId, String) {
     (revision.record.clone(), revision.resource_version.clone())
 }
