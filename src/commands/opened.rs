@@ -37,7 +37,7 @@ impl Opened {
         else {
             return Ok(Namespace::Fine);
         };
-        let resource = Resource::new("v1", "Namespace", "namespaces", false);
+        let resource = Resource::namespaces();
         let id =
             ObjectId { namespace: String::new(), kind: resource.kind.clone(), name: name.clone() };
         match cluster.object(&resource, &id).await {

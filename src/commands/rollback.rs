@@ -67,12 +67,12 @@ pub(super) async fn roll_back(
 ) -> Result<Exit> {
     let history = context.history().await?;
     let (last, target) = revisions(&context.release, &history, &mut line)?;
-    let mut wanted = vec![last, target];
-    wanted.extend(history.live().into_iter().filter(|revision| revision.number != last.number));
+    let wanted = [vec![target], history.last_then_live()].concat();
     let records = context.reader.records(&wanted).await?;
     let sides: Vec<_> = wanted.into_iter().zip(&records).collect();
+    let (to, from, others) = (sides[0], sides[1], &sides[2..]);
     let terms = context.for_rollback(settings, Some(&history));
-    let question = Rollback::new(terms, sides[0], &sides[2..], sides[1], Timestamp::now())?;
+    let question = Rollback::new(terms, from, others, to, Timestamp::now())?;
     let plan = context.reader.answer(&question).await?;
     VersionChange::check(&plan.version_changes, &wrapper.version)?;
 

@@ -108,12 +108,8 @@ impl Run<'_> {
             exit => return Ok(exit),
         }
 
-        let question = Uninstall::new(
-            kinds,
-            release,
-            &self.manifests(&history, last).await?,
-            delete_other_pools,
-        )?;
+        let question =
+            Uninstall::new(kinds, release, &self.manifests(&history).await?, delete_other_pools)?;
         let mut inventory = reader.inventory();
         let first = reader.answer_in(&question, &mut inventory).await?;
         if self.line.is_dry_run() {
@@ -140,9 +136,8 @@ impl Run<'_> {
         self.signals.run(self.wrapper.helm.command().args(line.args())).await
     }
 
-    async fn manifests(&self, history: &History, last: &Revision) -> Result<Vec<Manifest>> {
-        let others = history.live().into_iter().filter(|revision| revision.number != last.number);
-        let revisions: Vec<_> = [last].into_iter().chain(others).collect();
+    async fn manifests(&self, history: &History) -> Result<Vec<Manifest>> {
+        let revisions = history.last_then_live();
         let records = self.context.reader.records(&revisions).await?;
         let read = |(record, revision): (&Record, &Revision)| {
             Manifest::read(&as_written(record, revision), &record.namespace)

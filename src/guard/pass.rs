@@ -205,7 +205,7 @@ impl<'a> Pass<'a> {
     /// Without the right to ask, the server's own refusal to create anything there has to do.
     async fn is_namespace_ending(&self) -> Result<bool> {
         let id = ObjectId { namespace: String::new(), ..namespace_id(self.namespace) };
-        match self.guard.reader.cluster.object(&namespaces(), &id).await {
+        match self.guard.reader.cluster.object(&Resource::namespaces(), &id).await {
             Ok(found) => {
                 Ok(found.is_none_or(|it| !it.body["metadata"]["deletionTimestamp"].is_null()))
             }
@@ -268,11 +268,11 @@ impl<'a> Pass<'a> {
     }
 }
 
-fn namespaces() -> Resource {
-    Resource::new("v1", "Namespace", "namespaces", false)
-}
-
 /// In itself, so that its Events are where its users look.
 fn namespace_id(name: &str) -> ObjectId {
-    ObjectId { namespace: name.to_owned(), kind: namespaces().kind, name: name.to_owned() }
+    ObjectId {
+        namespace: name.to_owned(),
+        kind: Resource::namespaces().kind,
+        name: name.to_owned(),
+    }
 }

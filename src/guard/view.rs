@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use holdfast_core::manifest::{GroupKind, Object, ObjectId};
-use holdfast_core::release::{Contents, History, Record, Revision};
+use holdfast_core::release::{Contents, History, Record};
 use holdfast_core::retention::{
-    BlindSpot, Inventory, Live, Question, Read, Resource, Scope, Stop, argo,
+    BlindSpot, Inventory, Live, Question, Read, Resource, Scope, Stop, argo, record_key,
 };
 
 use super::cache::{Cache, Failure, Interest, Part, Store, Topic};
@@ -62,7 +62,7 @@ impl View<'_> {
             };
             for (read, weight) in needs.iter() {
                 if let Read::Record(revision) = read {
-                    used.insert(key_of(revision));
+                    used.insert(record_key(revision));
                 }
                 match self.meet(read, inventory).await {
                     Ok(()) => {}
@@ -101,11 +101,11 @@ impl View<'_> {
                 inventory.add_histories(read, History::of_records(&records));
             }
             Read::Record(revision) => {
-                let record = match self.records.remove(&key_of(revision)) {
+                let record = match self.records.remove(&record_key(revision)) {
                     Some(record) => record,
                     None => self.reader.record(revision).await?,
                 };
-                let record = self.records.entry(key_of(revision)).or_insert(record);
+                let record = self.records.entry(record_key(revision)).or_insert(record);
                 record.object.body.take();
                 inventory.add_record(revision, Arc::new(Contents::read(record, kinds)?));
             }
@@ -176,8 +176,4 @@ impl View<'_> {
         };
         self.cache.read(&self.topic(&resource, scope, Part::Records), &resource, look).await
     }
-}
-
-fn key_of(revision: &Revision) -> (ObjectId, String) {
-    (revision.record.clone(), revision.resource_version.clone())
 }

@@ -116,6 +116,12 @@ impl History {
         let others = self.iter().rev().filter(|r| r.number >= oldest && r.number != base.number);
         [base].into_iter().chain(others).collect()
     }
+
+    /// The last revision, which a rollback and an uninstall compare with, and then the other live ones.
+    pub fn last_then_live(&self) -> Vec<&Revision> {
+        let others = self.live().into_iter().filter(|revision| Some(*revision) != self.last());
+        self.last().into_iter().chain(others).collect()
+    }
 }
 
 fn revision(live: &Live) -> Option<Revision> {
