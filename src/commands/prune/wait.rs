@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use holdfast_core::problem::{Problem, count};
+use holdfast_core::retention::stuck::is_held_by_spare_sets;
 use holdfast_core::retention::survey::Survey;
 use jiff::Timestamp;
 
@@ -36,9 +37,8 @@ impl Pruner<'_> {
                     "after {}, rollouts still hold {held}",
                     humantime::format_duration(limit)
                 );
-                let is_stuck = !draining
-                    .iter()
-                    .all(|candidate| candidate.is_held_by_empty_sets(&self.opened.kinds));
+                let kinds = &self.opened.kinds;
+                let is_stuck = !draining.iter().all(|c| is_held_by_spare_sets(&c.row, kinds));
                 return Ok(is_stuck.then(|| {
                     Problem::refusal(what, "wait longer, or see why the rollout is stuck")
                 }));

@@ -15,6 +15,7 @@ use crate::release::Claim;
 use crate::retention::Inventory;
 use crate::retention::prune::{KeepReason, Pruning};
 use crate::retention::rebuild::Remake;
+use crate::retention::stuck::is_held_by_rollout;
 use crate::retention::survey::{Row, State, needed_now};
 
 /// Watches of different kinds are not in step, so a pool may seem to stray for a moment.
@@ -185,9 +186,7 @@ fn tally(plan: &mut Plan, findings: &Findings, charter: &Charter) {
             State::Unused => tally.unused += 1,
             State::Missing => tally.missing += 1,
         }
-        let lasts =
-            row.in_use || plan.pruning.get(&row.id).is_some_and(|c| c.is_held_by_empty_sets(kinds));
-        if !lasts {
+        if is_held_by_rollout(row, kinds) {
             tally.oldest_hold = tally.oldest_hold.into_iter().chain(row.held_since).min();
         }
     }

@@ -8,10 +8,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 pub use reasons::{KeepReason, Policy};
 
+use super::Live;
 use super::survey::{Query, Row, State};
-use super::{Holder, Live};
 use crate::manifest::ObjectId;
-use crate::refs::{Kinds, Role};
 
 /// A row, and what `prune` makes of it.
 #[derive(Clone, Debug)]
@@ -79,14 +78,6 @@ impl Candidate {
                 }
                 State::Current | State::Missing => false,
             }
-    }
-
-    /// Up to Cluster API 1.10 one empty MachineSet stays for good, and that is no stuck rollout.
-    pub fn is_held_by_empty_sets(&self, kinds: &Kinds) -> bool {
-        let is_empty_set =
-            |by: &Holder| kinds.role(&by.id.kind) == Role::MachineSet && by.replicas == Some(0);
-        let holders = self.row.verdict.holders();
-        !holders.is_empty() && holders.iter().all(is_empty_set)
     }
 }
 

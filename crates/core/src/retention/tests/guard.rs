@@ -123,6 +123,20 @@ fn wait_starts_again_whenever_it_is_needed_or_the_guard_restarts() {
 }
 
 #[test]
+fn oldest_hold_leaves_out_an_empty_machine_set_unless_it_is_terminating() {
+    let (mut guarded, _) = Guarded::usual();
+    guarded.deploy(&[]);
+    let has_hold = |guarded: &mut Guarded| guarded.plan().tallies["pool"].oldest_hold.is_some();
+    assert!(has_hold(&mut guarded));
+
+    let set = id("MachineSet", "set");
+    guarded.world.live.get_mut(&set).unwrap().body["spec"]["replicas"] = json!(0);
+    assert!(!has_hold(&mut guarded));
+    guarded.world.metadata(&set)["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
+    assert!(has_hold(&mut guarded));
+}
+
+#[test]
 fn only_the_releases_own_secret_is_pinned_and_collected() {
     let (own, copied) = (object("Secret", "own", json!({})), object("Secret", "copied", json!({})));
     let config = naming("ConfigTemplate", "config", &[&own, &copied]);
