@@ -109,7 +109,7 @@ impl Findings {
             || is_restored(live)
             || match row.ownership {
                 Ownership::NoRecord(_) | Ownership::RecordUnseen(_) => live.controller().is_none(),
-                _ => self.stored(row).is_some(),
+                _ => self.stored.contains(&row.id),
             };
         row.release.is_some()
             && is_helms

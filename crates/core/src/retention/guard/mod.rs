@@ -22,7 +22,7 @@ pub use trouble::{Trouble, TroubleKind};
 use super::prune::Policy;
 use super::survey::{Coverage, Query, Row, State, Survey, Surveying};
 use super::{Inventory, Keep, Live, Question, Scope, Stop, lost};
-use crate::manifest::{Entry, ObjectId};
+use crate::manifest::ObjectId;
 use crate::refs::Kinds;
 
 /// What the guard was started with.
@@ -56,6 +56,8 @@ pub struct Findings {
     pub survey: Survey,
     /// What `prune` with the same flags would look at.
     prunable: HashSet<ObjectId>,
+    /// Those that a live revision of their own release has.
+    stored: HashSet<ObjectId>,
     /// Pinned objects that their chart marks `keep` too, or did when it last had them.
     kept_by_chart: HashSet<ObjectId>,
 }
@@ -98,16 +100,18 @@ impl Question for Guarding<'_> {
         for row in &mut whole.rows {
             row.kept |= kept_by_chart.contains(&row.id);
         }
-        Ok(Findings { survey: whole, prunable, kept_by_chart })
+        Ok(Findings { stored: stored(&whole), survey: whole, prunable, kept_by_chart })
     }
 }
 
-impl Findings {
-    /// The document of a row's object among its release's live revisions.
-    fn stored(&self, row: &Row) -> Option<&Entry> {
-        let release = self.survey.releases.get(row.release.as_ref()?)?;
-        release.stored().find(|entry| entry.object.id == row.id)
+fn stored(survey: &Survey) -> HashSet<ObjectId> {
+    let mut documents = HashSet::new();
+    for (id, release) in &survey.releases {
+        documents.extend(release.stored().map(|entry| (id, &entry.object.id)));
     }
+    let is_stored =
+        |row: &&Row| row.release.as_ref().is_some_and(|id| documents.contains(&(id, &row.id)));
+    survey.rows.iter().filter(is_stored).map(|row| row.id.clone()).collect()
 }
 
 /// Adds `prune`'s rows, and says which they are. Where only one survey finds a use, that one counts.
