@@ -2,7 +2,7 @@
 
 mod backup;
 mod delete;
-mod kinds;
+mod selection;
 mod wait;
 
 use std::path::PathBuf;
