@@ -17,7 +17,7 @@ commands:
   - name: status
     flags: [all-namespaces, live, state, fail-on, stuck-after, output, storage-namespace, argocd-namespace, config, request-timeout, gone-kind]
   - name: prune
-    flags: [all-namespaces, confirm, min-age, wait, include-kept, include-topology-owned, uninstalled, backup, kind, selector, owner-kind, output, storage-namespace, argocd-namespace, config, request-timeout, gone-kind]
+    flags: [all-namespaces, confirm, min-age, wait, include-kept, include-topology-owned, kind, selector, owner-kind, uninstalled, backup, output, storage-namespace, argocd-namespace, config, request-timeout, gone-kind]
   - name: restore
     flags: [all-namespaces, confirm, include-secrets, live, storage-namespace, argocd-namespace, config, request-timeout, gone-kind]
   - name: guard

@@ -7,19 +7,20 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{ArgAction, ArgMatches};
 use holdfast_core::problem::Exit;
-use holdfast_core::refs::KindPattern;
 use holdfast_core::retention::guard::Charter;
-use holdfast_core::retention::prune::Policy;
-use holdfast_core::retention::survey::Query;
 use holdfast_core::retention::{Scope, check_namespace};
 use tokio::task::LocalSet;
 
-use super::args::{Age, ClusterArgs, ScopeArgs, duration, kind, selector};
+use super::args::{Age, ClusterArgs, ScopeArgs, duration};
 use super::opened::Opened;
+use super::prune::Selection;
 use crate::cluster::block_on;
 use crate::guard::{self, Lease, Settings};
 
 const EXAMPLES: &str = "\
+It deletes what `prune` with the same flags would. What it pinned or put back goes in its time,
+whatever --kind, -l and --owner-kind say.
+
 Examples:
   helm-holdfast guard -n tenant-a -n tenant-b        only watch and report
   helm-holdfast guard -A --confirm --leader-elect
@@ -59,21 +60,8 @@ pub struct Args {
     /// Take off every pin, delete nothing, and exit
     #[arg(long, conflicts_with = "leader_elect")]
     unpin: bool,
-    /// As in prune: also collect what the user marked `helm.sh/resource-policy: keep`
-    #[arg(long)]
-    include_kept: bool,
-    /// As in prune: also collect the unused templates that the ClusterClass controller has left behind
-    #[arg(long)]
-    include_topology_owned: bool,
-    /// As in prune: beside the guard's own, collect only this kind; with -l or --owner-kind, also its objects that no release owns
-    #[arg(long, value_delimiter = ',')]
-    kind: Vec<String>,
-    /// As in prune: beside the guard's own, collect only what this label selector matches
-    #[arg(short = 'l', long, value_parser = selector)]
-    selector: Option<String>,
-    /// As in prune: beside the guard's own, collect only what an object of this kind owns
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind)]
-    owner_kind: Vec<KindPattern>,
+    #[command(flatten)]
+    selection: Selection,
     #[command(flatten)]
     cluster: ClusterArgs,
 }
@@ -86,8 +74,8 @@ pub fn run(args: Args) -> Result<Exit> {
             .chain(&args.lease_namespace)
             .try_for_each(|name| check_namespace(name))?;
         let opened = args.cluster.open(ScopeArgs::default(), None).await?;
-        let coverage = opened.coverage(&args.kind).await?;
-        let Opened { reader, kinds, query } = opened;
+        let query = args.selection.query(&opened).await?;
+        let Opened { reader, kinds, .. } = opened;
         let home = match &query.scope {
             Scope::Namespace(name) => name.clone(),
             Scope::Everywhere => String::new(),
@@ -97,26 +85,9 @@ pub fn run(args: Args) -> Result<Exit> {
             named if named.is_empty() => vec![query.scope.clone()],
             named => named.into_iter().map(Scope::Namespace).collect(),
         };
-        let Args {
-            min_age, include_kept, include_topology_owned, confirm, metrics_address, ..
-        } = args;
-        let charter = Charter {
-            kinds,
-            scopes,
-            query: Query {
-                coverage,
-                selector: args.selector,
-                owner_kinds: args.owner_kind,
-                ..query
-            },
-            policy: Policy {
-                min_age: min_age.given_as("--min-age"),
-                include_kept,
-                include_topology_owned,
-                uninstalled: false,
-            },
-            restore_after: args.restore_after,
-        };
+        let policy = args.selection.policy(args.min_age.given_as("--min-age"));
+        let charter = Charter { kinds, scopes, query, policy, restore_after: args.restore_after };
+        let Args { confirm, metrics_address, .. } = args;
         if args.unpin {
             return guard::unpin(&reader, &charter, confirm).await;
         }

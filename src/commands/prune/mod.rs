@@ -10,13 +10,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use holdfast_core::problem::{Exit, Problem};
-use holdfast_core::refs::KindPattern;
 use holdfast_core::retention::prune::{Policy, Pruning};
 use holdfast_core::retention::survey::{Query, Release, Survey};
 use holdfast_core::retention::{Inventory, ReleaseId};
 use jiff::Timestamp;
+pub use selection::Selection;
 
-use super::args::{Age, ClusterArgs, ScopeArgs, duration, kind, selector};
+use super::args::{Age, ClusterArgs, ScopeArgs, duration};
 use super::opened::Opened;
 use crate::cluster::{Driver, block_on};
 use crate::helm::amendment;
@@ -49,29 +49,14 @@ pub struct Args {
     /// First wait up to this long for rollouts to drain
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     wait: Option<Duration>,
-    /// Also delete what is marked `helm.sh/resource-policy: keep`
-    #[arg(long)]
-    include_kept: bool,
-    /// Also delete the unused templates that the ClusterClass controller has left behind
-    #[arg(long)]
-    include_topology_owned: bool,
-
+    #[command(flatten)]
+    selection: Selection,
     /// The release's records are gone because it was uninstalled
     #[arg(long, requires = "release")]
     uninstalled: bool,
-
     /// First append what will be deleted to this file, for `kubectl apply`
     #[arg(long, value_name = "FILE")]
     backup: Option<PathBuf>,
-    /// Only this kind; with -l or --owner-kind, also its objects that no release owns
-    #[arg(long, value_delimiter = ',')]
-    kind: Vec<String>,
-    /// Only what this label selector matches
-    #[arg(short = 'l', long, value_parser = selector)]
-    selector: Option<String>,
-    /// Only what an object of this kind owns, even as its controller
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind)]
-    owner_kind: Vec<KindPattern>,
     /// The output format
     #[arg(short, long, value_enum, default_value = "table")]
     output: Format,
@@ -102,16 +87,8 @@ pub fn run(args: Args) -> Result<Exit> {
             )
             .into());
         }
-        let Args { include_kept, include_topology_owned, uninstalled, .. } = args;
-        let coverage = opened.coverage(&args.kind).await?;
-        let query = Query {
-            coverage,
-            selector: args.selector,
-            owner_kinds: args.owner_kind,
-            with_topology: include_topology_owned,
-            ..opened.query.clone()
-        };
-        let policy = Policy { min_age, include_kept, include_topology_owned, uninstalled };
+        let query = args.selection.query(opened).await?;
+        let policy = Policy { uninstalled: args.uninstalled, ..args.selection.policy(min_age) };
         let mut pruner = Pruner { opened, query, policy, inventory: opened.reader.inventory() };
 
         let undrained = match args.wait {

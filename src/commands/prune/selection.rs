@@ -1,58 +1,91 @@
-//! Which kinds `--kind` means, and which of them may be pruned at all.
+//! The flags that choose what `prune` and the guard may delete.
+
+use std::time::Duration;
 
 use anyhow::Result;
-
-use crate::cluster::Cluster;
-use crate::commands::opened::Opened;
 use holdfast_core::problem::{Problem, closest};
 use holdfast_core::refs::{KindPattern, Kinds, Role};
-use holdfast_core::retention::survey::Coverage;
-use holdfast_core::retention::{Nameable, Resource};
+use holdfast_core::retention::prune::Policy;
+use holdfast_core::retention::survey::{Coverage, Query};
+use holdfast_core::retention::{Catalog, Nameable, Resource};
 
-impl Opened {
-    /// What `--kind` lets `prune` or the guard delete.
-    pub async fn coverage(&self, names: &[String]) -> Result<Coverage> {
-        Ok(match names {
-            [] => Coverage::Templates,
-            _ => Coverage::Kinds(resolve(&self.reader.cluster, &self.kinds, names).await?),
+use crate::commands::args::{kind, selector};
+use crate::commands::opened::Opened;
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Also delete what is marked `helm.sh/resource-policy: keep`
+    #[arg(long)]
+    include_kept: bool,
+    /// Also delete the unused templates that the ClusterClass controller has left behind
+    #[arg(long)]
+    include_topology_owned: bool,
+    /// Delete only this kind; with -l or --owner-kind, also its objects that no release owns
+    #[arg(long, value_delimiter = ',')]
+    kind: Vec<String>,
+    /// Delete only what this label selector matches
+    #[arg(short = 'l', long, value_parser = selector)]
+    selector: Option<String>,
+    /// Delete only what an object of this kind owns, even as its controller
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind)]
+    owner_kind: Vec<KindPattern>,
+}
+
+impl Selection {
+    pub async fn query(&self, opened: &Opened) -> Result<Query> {
+        Ok(Query {
+            coverage: self.coverage(opened).await?,
+            selector: self.selector.clone(),
+            owner_kinds: self.owner_kind.clone(),
+            with_topology: self.include_topology_owned,
+            ..opened.query.clone()
         })
+    }
+
+    pub fn policy(&self, min_age: Duration) -> Policy {
+        let Self { include_kept, include_topology_owned, .. } = *self;
+        Policy { min_age, include_kept, include_topology_owned, uninstalled: false }
+    }
+
+    async fn coverage(&self, Opened { reader, kinds, .. }: &Opened) -> Result<Coverage> {
+        if self.kind.is_empty() {
+            return Ok(Coverage::Templates);
+        }
+        let catalog = reader.cluster.catalog(kinds, &[]).await?;
+        let mut patterns = Vec::new();
+        for name in &self.kind {
+            patterns.extend(resolve(name, &catalog, kinds)?);
+        }
+        Ok(Coverage::Kinds(patterns))
     }
 }
 
-/// Takes each name as kubectl does: the kind or its plural, in any case, with or without its group.
-async fn resolve(cluster: &Cluster, kinds: &Kinds, names: &[String]) -> Result<Vec<KindPattern>> {
-    let catalog = cluster.catalog(kinds, &[]).await?;
+/// Takes a name as kubectl does: the kind or its plural, in any case, with or without its group.
+fn resolve(name: &str, catalog: &Catalog, kinds: &Kinds) -> Result<Vec<KindPattern>, Problem> {
     let nameable = Nameable::new(kinds, std::iter::empty());
     let may_go = |r: &&Resource| {
         r.namespaced && nameable.might_contain(&r.kind) && kinds.role(&r.kind) != Role::ControlPlane
     };
-    let mut patterns = Vec::new();
-    for name in names {
-        let is_meant = |r: &&Resource| {
-            [&r.kind.kind, &r.plural, &r.kind.to_string(), &r.name()]
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(name))
+    let is_meant = |r: &&Resource| {
+        [&r.kind.kind, &r.plural, &r.kind.to_string(), &r.name()]
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(name))
+    };
+
+    let meant: Vec<_> = catalog.iter().filter(is_meant).collect();
+    if meant.is_empty() {
+        let usual = catalog.iter().filter(|r| nameable.contains(&r.kind)).filter(may_go);
+        let help = match closest(name, usual.map(|resource| resource.kind.kind.as_str())) {
+            Some(kind) => format!("did you mean {kind}?"),
+            None => "see `kubectl api-resources`".to_owned(),
         };
-        let meant: Vec<_> = catalog.iter().filter(is_meant).filter(may_go).collect();
-        if meant.is_empty() {
-            let known = catalog
-                .iter()
-                .filter(|r| nameable.contains(&r.kind))
-                .filter(may_go)
-                .map(|resource| resource.kind.kind.as_str());
-            let (what, help) = match (catalog.iter().any(|r| is_meant(&r)), closest(name, known)) {
-                (true, _) => (
-                    format!("prune never deletes a {name}"),
-                    "name a template, or another kind that holders reference; template-kinds in the config adds more".to_owned(),
-                ),
-                (false, meant) => (
-                    format!("the cluster serves no kind {name:?}"),
-                    meant.map_or("see `kubectl api-resources`".to_owned(), |kind| format!("did you mean {kind}?")),
-                ),
-            };
-            return Err(Problem::failure(what, help).into());
-        }
-        patterns.extend(meant.into_iter().map(|resource| KindPattern::exactly(&resource.kind)));
+        return Err(Problem::failure(format!("the cluster serves no kind {name:?}"), help));
+    }
+    let patterns: Vec<_> =
+        meant.into_iter().filter(may_go).map(|r| KindPattern::exactly(&r.kind)).collect();
+    if patterns.is_empty() {
+        let help = "name a template, or another kind that holders reference; template-kinds in the config adds more";
+        return Err(Problem::failure(format!("prune never deletes a {name}"), help));
     }
     Ok(patterns)
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::harness::{Chart, QUIET};
 use super::upgrades::go_round;
 use crate::support::api::{Namespace, eventually, name_of};
-use crate::support::controller::{MACHINE_TEMPLATE, reference};
+use crate::support::controller::{MACHINE_TEMPLATE, owner, reference};
 use crate::support::release::Release;
 use crate::support::{Helm, RunExt};
 
@@ -141,4 +141,25 @@ fn argo_cds_templates_go_only_on_the_word_of_a_good_comparison() {
     compared(&[], "Synced");
     release.prune(&format!("--confirm {flag}")).ok().says("Deleted 1 object");
     assert_eq!(release.names(MACHINE_TEMPLATE), ["a"]);
+}
+
+#[test]
+fn owner_kind_reaches_what_a_job_applied_and_nothing_else() {
+    let release = Release::new(Helm::V3);
+    let plane = release.create("DemoControlPlane", "cp", json!({"spec": {}}));
+    let cluster = release.create("Cluster", "c", json!({"spec": {}}));
+    for (name, by) in [("old", &plane), ("used", &plane), ("others", &cluster)] {
+        let owned = json!({"metadata": {"ownerReferences": [owner(by)]}});
+        release.create(MACHINE_TEMPLATE, name, owned);
+    }
+    release.create(MACHINE_TEMPLATE, "unowned", json!({}));
+    let machine = json!({"infrastructureRef": reference(MACHINE_TEMPLATE, "used")});
+    release.patch("DemoControlPlane", "cp", json!({"spec": {"machineTemplate": machine}}));
+
+    let flags = format!("--kind={MACHINE_TEMPLATE},--owner-kind=DemoControlPlane");
+    let guard = Chart::install(&release, &format!("--set extraArgs={{{flags}}}")).start();
+    assert!(release.await_event("Deleted").contains("DemoMachineTemplate/old"));
+    guard.rest(QUIET);
+    assert_eq!(release.names(MACHINE_TEMPLATE), ["others", "unowned", "used"]);
+    guard.stop();
 }
