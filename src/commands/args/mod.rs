@@ -1,19 +1,22 @@
 //! Flags that several commands take.
 
+mod holding;
+mod values;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::builder::BoolishValueParser;
-use holdfast_core::problem::count;
 use holdfast_core::refs::{KindPattern, Kinds};
 use holdfast_core::retention::survey::Query;
 use holdfast_core::retention::{ReleaseId, Scope, check_namespace};
+pub use holding::{HashNames, Holding, Settings};
+use values::timeout;
+pub use values::{Age, duration, kind, selector};
 
 use super::opened::Opened;
 use crate::cluster::{Connection, Driver, Environment, Reader, Target};
 use crate::config::Config;
-use crate::report;
 
 #[derive(clap::Args)]
 pub struct General {
@@ -48,69 +51,6 @@ impl General {
             driver,
             gone_kinds,
             timeout,
-        })
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Holding {
-    /// Allow a render that drops every template, or every worker pool
-    #[arg(long, value_parser = BoolishValueParser::new())]
-    allow_drop_all: bool,
-    /// Hold everything superseded and read no holder: the way past a broken cluster
-    #[arg(long, value_parser = BoolishValueParser::new())]
-    hold_all: bool,
-    /// Rename a template whose spec changes under the same name [default: only if it was on before]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    hash_names: Option<bool>,
-
-    /// Append what was held and dropped, or the error, to this file
-    #[arg(long, value_name = "FILE")]
-    pub log_file: Option<PathBuf>,
-    #[command(flatten)]
-    pub general: General,
-}
-
-/// What the flags and the config say about holding.
-#[derive(Clone)]
-pub struct Settings {
-    pub kinds: Kinds,
-    pub allow_drop_all: bool,
-    pub hold_all: bool,
-    pub hash_names: HashNames,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HashNames {
-    On,
-    Off,
-    /// On for a release that has been renamed: the chart's names would replace every node.
-    AsBefore,
-}
-
-impl HashNames {
-    pub fn is_on(self) -> bool {
-        self == Self::On
-    }
-}
-
-impl Holding {
-    pub fn settings(&self) -> Result<Settings> {
-        let config = self.general.config()?;
-        // Only the flag itself overrules a config that turns it on; a variable may be left over.
-        let is_flag =
-            || std::env::args_os().any(|arg| arg.to_string_lossy().contains("--hash-names="));
-        let hash_names = match (self.hash_names, config.hash_names) {
-            (Some(false), Some(true)) if !is_flag() => HashNames::On,
-            (Some(true), _) | (None, Some(true)) => HashNames::On,
-            (Some(false), _) | (None, Some(false)) => HashNames::Off,
-            (None, None) => HashNames::AsBefore,
-        };
-        Ok(Settings {
-            kinds: config.kinds(),
-            allow_drop_all: self.allow_drop_all,
-            hold_all: self.hold_all,
-            hash_names,
         })
     }
 }
@@ -182,58 +122,4 @@ pub fn with_variables(command: clap::Command) -> clap::Command {
             None => arg,
         }
     })
-}
-
-pub fn kind(text: &str) -> Result<KindPattern, String> {
-    text.to_owned().try_into()
-}
-
-/// An unset shell variable must not turn into a selector that matches everything.
-pub fn selector(text: &str) -> Result<String, &'static str> {
-    match text.trim() {
-        "" => Err("an empty selector would match everything"),
-        _ => Ok(text.to_owned()),
-    }
-}
-
-/// `90s`, `10m` or `1h30m`; a bare number is seconds, as in kubectl.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
-    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    parsed
-        .ok()
-        .filter(|length| *length <= CENTURY)
-        .ok_or_else(|| "write a duration such as 90s, 10m or 1h30m".to_owned())
-}
-
-fn timeout(text: &str) -> Result<Duration, String> {
-    Some(duration(text)?)
-        .filter(|limit| !limit.is_zero())
-        .ok_or_else(|| "it must be more than zero, such as 30s".to_owned())
-}
-
-/// A duration that is usually minutes or hours, so that a bare number is likely a slip.
-#[derive(Clone, Copy)]
-pub struct Age {
-    length: Duration,
-    is_bare: bool,
-}
-
-impl Age {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        Ok(Self { length: duration(text)?, is_bare: text.parse::<u64>().is_ok() })
-    }
-
-    /// Warns of a bare number.
-    pub fn given_as(self, flag: &str) -> Duration {
-        if let number @ 1.. = self.length.as_secs()
-            && self.is_bare
-        {
-            let seconds = count(number as usize, "second");
-            report::tell(&format!(
-                "warning: {flag} {number} means {seconds}; write {number}s, {number}m or {number}h\n"
-            ));
-        }
-        self.length
-    }
 }
