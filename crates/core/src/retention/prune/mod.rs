@@ -125,10 +125,6 @@ impl Pruning {
         self.0.values()
     }
 
-    pub fn get(&self, id: &ObjectId) -> Option<&Candidate> {
-        self.0.get(id)
-    }
-
     /// Those that are still to be deleted.
     pub fn pending(&self) -> impl Iterator<Item = &Candidate> {
         self.candidates().filter(|candidate| candidate.outcome == Outcome::WouldDelete)

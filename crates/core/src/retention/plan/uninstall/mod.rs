@@ -1,9 +1,12 @@
 //! An uninstall: the plan with nothing proposed, asked again and again as the objects go.
 
+mod going;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
+use going::Going;
 use jiff::Timestamp;
 
 use crate::manifest::{Entry, GroupKind, Manifest, Object, ObjectId};
@@ -165,6 +168,19 @@ impl<'a> Uninstall<'a> {
             .collect()
     }
 
+    /// Helm deletes these at the end, so that add-ons serve the machines while they drain.
+    fn is_left_to_helm(&self, id: &ObjectId) -> bool {
+        !self.kinds.is_holder(&id.kind) && self.stored.get(id).is_some_and(|stored| stored.tracked)
+    }
+
+    fn gone(&self, inventory: &Inventory) -> HashSet<ObjectId> {
+        let is_served = |o: &Object| {
+            inventory.catalog().get(&o.id.kind).is_some_and(|r| r.serves(o.api_version()))
+        };
+        let is_gone = |o: &&Object| inventory.presence(&o.id).is_absent() && !is_served(o);
+        self.stored.objects().filter(is_gone).map(|object| object.id.clone()).collect()
+    }
+
     /// Deleting a Cluster takes every pool with its name, whoever made the pool.
     fn check_other_pools(
         &self,
@@ -283,7 +299,16 @@ fn goes_first(kinds: &Kinds, id: &ObjectId) -> bool {
 /// The Clusters that this uninstall deletes.
 struct Doomed<'a>(Vec<&'a Arc<Live>>);
 
-impl Doomed<'_> {
+impl<'a> Doomed<'a> {
+    fn among(decided: &[Decided<'a>], kinds: &Kinds) -> Self {
+        let clusters = decided.iter().filter(|Decided { subject, verdict, .. }| {
+            kinds.role(&subject.id.kind) == Role::Cluster
+                && !is_kept(subject)
+                && !matches!(verdict, Verdict::Foreign { .. })
+        });
+        Self(clusters.filter_map(|decided| decided.subject.live()).collect())
+    }
+
     fn cluster_of(&self, live: &Live) -> Option<&Arc<Live>> {
         let id = live.cluster_id()?;
         self.0.iter().copied().find(|cluster| cluster.id == id)
@@ -307,73 +332,34 @@ impl Question for Uninstall<'_> {
     }
 
     fn ask(&self, inventory: &Inventory) -> Result<Teardown, Stop> {
-        let kinds = self.kinds;
         self.read(inventory)?;
-        let decided = Case::new(kinds, inventory, self.subjects(inventory)).decide();
-        let clusters = decided.iter().filter(|Decided { subject, verdict, .. }| {
-            kinds.role(&subject.id.kind) == Role::Cluster
-                && !is_kept(subject)
-                && !matches!(verdict, Verdict::Foreign { .. })
-        });
-        let doomed = Doomed(clusters.filter_map(|decided| decided.subject.live()).collect());
-        let mut teardown =
-            Teardown { notes: self.check_other_pools(inventory, &doomed)?, ..Teardown::default() };
-        let is_served = |o: &Object| {
-            inventory.catalog().get(&o.id.kind).is_some_and(|r| r.serves(o.api_version()))
-        };
-        let gone = self
-            .stored
-            .objects()
-            .filter(|o| inventory.presence(&o.id).is_absent() && !is_served(o));
-        teardown.gone = gone.map(|object| object.id.clone()).collect();
+        let decided = Case::new(self.kinds, inventory, self.subjects(inventory)).decide();
+        let doomed = Doomed::among(&decided, self.kinds);
+        let notes = self.check_other_pools(inventory, &doomed)?;
         let staying = self.staying(inventory, &decided, &doomed);
 
-        let (mut first, mut free, mut held) = (Vec::new(), Vec::new(), Vec::new());
-        for Decided { subject, verdict, .. } in &decided {
-            let (id, live) = (subject.id, subject.live());
-            let by = verdict.holders().iter().cloned();
-            let stay = match verdict {
-                Verdict::Foreign { owner } => Some(Stay::TakenOver(owner.clone())),
-                _ if is_kept(subject) => Some(Stay::Kept),
-                _ if !staying.contains(live.map_or(id, |live| &live.id)) => None,
-                Verdict::Unsure(why) => Some(Stay::Unsure(why.clone())),
-                _ => Some(Stay::Needed(by.clone().filter(|by| staying.contains(&by.id)).collect())),
-            };
-            // Helm deletes the rest at the end, so that add-ons serve the machines while they drain.
-            let is_helms =
-                !kinds.is_holder(&id.kind) && self.stored.get(id).is_some_and(|s| s.tracked);
-            match (stay, live) {
-                (Some(stay), _) => teardown.staying.push((id.clone(), stay)),
-                (None, Some(live)) if live.terminating && !is_helms => {
-                    teardown.terminating.push(Arc::clone(live))
-                }
-                (None, Some(live)) if goes_first(kinds, id) => first.push(Arc::clone(live)),
-                (None, _) if verdict.is_held() => {
-                    held.push((id, live.filter(|_| !is_helms), by.collect::<Vec<_>>()))
-                }
-                (None, Some(live)) if !is_helms => free.push(Arc::clone(live)),
-                (None, _) => {}
+        let mut teardown = Teardown { notes, gone: self.gone(inventory), ..Teardown::default() };
+        let mut going = Going::default();
+        for one in &decided {
+            match why_it_stays(one, &staying) {
+                Some(stay) => teardown.staying.push((one.subject.id.clone(), stay)),
+                None => going.add(one, self.kinds, self.is_left_to_helm(one.subject.id)),
             }
         }
+        Ok(going.in_order(teardown, self.kinds))
+    }
+}
 
-        // Objects that hold only each other would wait for good.
-        let waiting: HashSet<_> = held.iter().map(|(id, ..)| *id).collect();
-        let is_circle = first.is_empty()
-            && free.is_empty()
-            && teardown.terminating.is_empty()
-            && held.iter().flat_map(|(.., by)| by).all(|by| waiting.contains(&by.id));
-        if is_circle {
-            teardown.next = held.into_iter().filter_map(|(_, live, _)| live.cloned()).collect();
-            return Ok(teardown);
+fn why_it_stays(decided: &Decided, staying: &HashSet<&ObjectId>) -> Option<Stay> {
+    let Decided { subject, verdict, .. } = decided;
+    match verdict {
+        Verdict::Foreign { owner } => Some(Stay::TakenOver(owner.clone())),
+        _ if is_kept(subject) => Some(Stay::Kept),
+        _ if !staying.contains(subject.live().map_or(subject.id, |live| &live.id)) => None,
+        Verdict::Unsure(why) => Some(Stay::Unsure(why.clone())),
+        _ => {
+            let by = verdict.holders().iter().filter(|by| staying.contains(&by.id));
+            Some(Stay::Needed(by.cloned().collect()))
         }
-        teardown.later = held.into_iter().map(|(id, _, by)| (id.clone(), by)).collect();
-        // What no machine needs still waits for the last of them, where it is no part of Cluster API.
-        let is_draining = !teardown.terminating.is_empty() || !teardown.later.is_empty();
-        let waits = |live: &mut Arc<Live>| {
-            !first.is_empty() || (is_draining && !kinds.is_holder(&live.id.kind))
-        };
-        teardown.later.extend(free.extract_if(.., waits).map(|live| (live.id.clone(), Vec::new())));
-        teardown.next = [first, free].concat();
-        Ok(teardown)
     }
 }
