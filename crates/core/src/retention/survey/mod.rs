@@ -4,6 +4,7 @@
 
 mod applications;
 mod holds;
+mod listing;
 mod look;
 mod missing;
 mod query;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use applications::Applications;
 use jiff::Timestamp;
 use look::Look;
+use missing::Absentees;
 pub use query::{Coverage, Query};
 pub use releases::Release;
 pub use row::{Ownership, Row, State, Unmakable, needed_now};
@@ -26,7 +28,7 @@ use super::decide::{Case, Decided, Intent, Subject};
 use super::{Inventory, Live, Presence, Question, ReleaseId, Stop, Verdict};
 use crate::manifest::{Entry, ObjectId};
 use crate::problem::Problem;
-use crate::refs::{CORE_GROUP, Kinds, Role};
+use crate::refs::{Kinds, Role};
 
 #[derive(Clone, Copy)]
 pub struct Surveying<'a> {
@@ -71,6 +73,12 @@ impl<'a> Records<'a> {
     }
 }
 
+/// An object that is there, or is decided on as if it were.
+struct Present<'a> {
+    live: &'a Arc<Live>,
+    maker: Option<ReleaseId>,
+}
+
 impl Question for Surveying<'_> {
     type Answer = Survey;
 
@@ -79,46 +87,23 @@ impl Question for Surveying<'_> {
     }
 
     fn ask(&self, inventory: &Inventory) -> Result<Survey, Stop> {
-        let Self { kinds, query, .. } = *self;
         let look = self.look(inventory)?;
         let absentees = self.absentees(inventory, &look)?;
         let records = Records::of(&look.found.releases, self.applications(inventory, &look)?);
+        let present = self.present(inventory, &look);
 
-        let ghosts = self.deleted.iter().filter(|live| inventory.get(&live.id).is_none());
-        let objects =
-            inventory.live().chain(ghosts.clone()).filter(|live| look.reaches(&live.id.namespace));
-        let makers: BTreeMap<_, _> =
-            objects.map(|live| (&live.id, (live, live.maker(kinds)))).collect();
-        let there = makers
-            .values()
-            .filter_map(|(live, maker)| self.subject(live, maker.as_ref(), &records));
-        let absent = absentees.iter().map(|(id, absentee)| Subject {
-            id,
-            release: absentee.release.as_ref(),
-            intent: records.intent(id, Intent::Leaving),
-            presence: Presence::Absent,
-            stored: absentee.document.map(|(entry, _)| &entry.object),
-        });
-        let made = makers.iter().filter_map(|(id, (_, maker))| Some((*id, maker.as_ref()?)));
-        let charted = look.found.releases.values().flat_map(Release::charted);
-        let decided = Case::new(kinds, inventory, there.chain(absent).collect())
-            .recalling(ghosts.filter(|live| kinds.role(&live.id.kind).is_passive()))
-            .rendering(charted.map(|entry| &entry.object))
-            .with_pools(made.chain(records.current.iter().map(|(id, release)| (*id, *release))))
-            .decide();
-
-        let row = |decided: Decided| {
+        let mut rows = Vec::new();
+        for decided in self.decide(inventory, &look, &present, &absentees, &records) {
             let document = absentees.get(decided.subject.id).and_then(|absentee| absentee.document);
-            let mut row = self.row(decided, &look, &records, |id| makers.get(id)?.1.as_ref())?;
-            row.document = document.map(|(entry, method)| (entry.clone(), method));
-            Some(row)
-        };
-        let mut rows: Vec<_> = decided.into_iter().filter_map(row).collect();
-        holds::mark_in_use(&mut rows, kinds);
+            let document = document.map(|(entry, method)| (entry.clone(), method));
+            let row = self.row(decided, &look, &records, &present);
+            rows.extend(row.map(|row| Row { document, ..row }));
+        }
+        holds::mark_in_use(&mut rows, self.kinds);
         self.check_kinds_are_holdable(inventory, &records)?;
         rows.retain(|row| self.lists(row, inventory, &look, &records));
         rows.sort_by(|a, b| a.id.cmp(&b.id));
-        if matches!(query.coverage, Coverage::Shown | Coverage::Holdable) {
+        if matches!(self.query.coverage, Coverage::Shown | Coverage::Holdable) {
             holds::date(&mut rows, inventory, &look.found.releases)?;
         }
         let strays = self.strays(inventory, &look, &records.applications);
@@ -127,13 +112,51 @@ impl Question for Surveying<'_> {
 }
 
 impl Surveying<'_> {
+    /// Those of `deleted` that have gone.
+    fn ghosts<'a>(&'a self, inventory: &'a Inventory) -> impl Iterator<Item = &'a Arc<Live>> {
+        self.deleted.iter().filter(|live| inventory.get(&live.id).is_none())
+    }
+
+    fn present<'a>(
+        &'a self,
+        inventory: &'a Inventory,
+        look: &Look,
+    ) -> BTreeMap<&'a ObjectId, Present<'a>> {
+        (inventory.live().chain(self.ghosts(inventory)))
+            .filter(|live| look.reaches(&live.id.namespace))
+            .map(|live| (&live.id, Present { live, maker: live.maker(self.kinds) }))
+            .collect()
+    }
+
+    fn decide<'a>(
+        &'a self,
+        inventory: &'a Inventory,
+        look: &'a Look,
+        present: &'a BTreeMap<&ObjectId, Present>,
+        absentees: &'a Absentees,
+        records: &'a Records,
+    ) -> Vec<Decided<'a>> {
+        let kinds = self.kinds;
+        let there = present.values().filter_map(|object| self.subject(object, records));
+        let absent = absentees.iter().map(|(id, absentee)| Subject {
+            id,
+            release: absentee.release.as_ref(),
+            intent: records.intent(id, Intent::Leaving),
+            presence: Presence::Absent,
+            stored: absentee.document.map(|(entry, _)| &entry.object),
+        });
+        let made = present.iter().filter_map(|(id, object)| Some((*id, object.maker.as_ref()?)));
+        let charted = look.found.releases.values().flat_map(Release::charted);
+        Case::new(kinds, inventory, there.chain(absent).collect())
+            .recalling(self.ghosts(inventory).filter(|live| kinds.role(&live.id.kind).is_passive()))
+            .rendering(charted.map(|entry| &entry.object))
+            .with_pools(made.chain(records.current.iter().map(|(id, release)| (*id, *release))))
+            .decide()
+    }
+
     /// `None` for what is only ever a holder.
-    fn subject<'a>(
-        &self,
-        live: &'a Arc<Live>,
-        maker: Option<&'a ReleaseId>,
-        records: &Records<'a>,
-    ) -> Option<Subject<'a>> {
+    fn subject<'a>(&self, object: &'a Present, records: &Records<'a>) -> Option<Subject<'a>> {
+        let (live, maker) = (object.live, object.maker.as_ref());
         let (kinds, id) = (self.kinds, &live.id);
         let stored = records.stored.get(id).map(|entry| &entry.object);
         let could_be_held =
@@ -154,12 +177,12 @@ impl Surveying<'_> {
     }
 
     /// `None` for an object that is neither there nor needed.
-    fn row<'m>(
+    fn row(
         &self,
         decided: Decided,
         look: &Look,
         records: &Records,
-        maker: impl Fn(&ObjectId) -> Option<&'m ReleaseId>,
+        present: &BTreeMap<&ObjectId, Present>,
     ) -> Option<Row> {
         let Decided { subject, verdict, named_by } = decided;
         let ownership = subject.live().map_or(Ownership::Unclaimed, |live| {
@@ -168,7 +191,8 @@ impl Surveying<'_> {
         // With no record to say so, a template is current if one of its release's own pools uses it.
         let is_used_by_its_release = || {
             let is_own = |id: &ObjectId| {
-                self.kinds.role(&id.kind) != Role::Template && maker(id) == subject.release
+                let maker = present.get(id).and_then(|holder| holder.maker.as_ref());
+                self.kinds.role(&id.kind) != Role::Template && maker == subject.release
             };
             matches!(ownership, Ownership::NoRecord(_) | Ownership::RecordUnseen(_))
                 && verdict.holders().iter().any(|holder| is_own(&holder.id))
@@ -218,84 +242,6 @@ impl Surveying<'_> {
             }
             Some(_) => Ownership::Settled,
         }
-    }
-
-    /// `--kind` takes a custom resource from outside Cluster API only where something shows that
-    /// holders name it. Otherwise "unused" would be said of every object of any kind.
-    fn check_kinds_are_holdable(
-        &self,
-        inventory: &Inventory,
-        records: &Records,
-    ) -> Result<(), Problem> {
-        let Coverage::Kinds(wanted) = &self.query.coverage else { return Ok(()) };
-        let stored = records.stored.values();
-        let nameable = super::Nameable::new(self.kinds, stored.clone().map(|entry| &entry.object));
-        let served = inventory.catalog().iter().map(|resource| &resource.kind);
-        for kind in served.filter(|kind| wanted.iter().any(|pattern| pattern.matches(kind))) {
-            let is_shown = (nameable.contains(kind) && kind.group != CORE_GROUP)
-                || self.kinds.role(kind).is_passive()
-                || stored
-                    .clone()
-                    .any(|entry| entry.object.id.kind == *kind && entry.document.is_held())
-                || inventory.live().flat_map(|live| &live.references).any(|r| r.kind.matches(kind));
-            if !is_shown {
-                return Err(Problem::failure(
-                    format!("prune never deletes a {kind}: no holder here names that kind"),
-                    "name a template, or another kind that holders reference; template-kinds in the config adds more",
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether the query asks about this row.
-    fn lists(&self, row: &Row, inventory: &Inventory, look: &Look, records: &Records) -> bool {
-        let query = self.query;
-        let is_of_kind = query.covers(self.kinds, &row.id.kind)
-            || match query.coverage {
-                Coverage::Templates | Coverage::Kinds(_) => false,
-                Coverage::Needed => row.state == State::Missing,
-                Coverage::Shown => {
-                    let is_held =
-                        records.stored.get(&row.id).is_some_and(|entry| entry.document.is_held());
-                    row.state == State::Missing
-                        || (!row.verdict.is_guess()
-                            && (is_held || look.named_kinds.contains(&row.id.kind)))
-                }
-                Coverage::Holdable => true,
-            };
-        let Some(live) = &row.live else {
-            return is_of_kind
-                && match &query.release {
-                    Some(release) => row.release.as_ref() == Some(release),
-                    None => query.scope.contains(&row.id.namespace),
-                };
-        };
-        if inventory.get(&row.id).is_none() {
-            return true;
-        }
-        let named_owners = || live.owners.iter().filter(|owner| query.names_owner(&owner.kind));
-        let is_in_scope = match (&query.release, &row.release) {
-            (None, _) => query.scope.contains(&row.id.namespace),
-            (Some(release), Some(maker)) => release == maker,
-            (Some(release), None) if records.current.get(&row.id) == Some(&release) => true,
-            // With a release named, an owner must be one of its objects.
-            (Some(release), None) => {
-                let is_of_release = |id: ObjectId| records.current.get(&id) == Some(&release);
-                let is_of_its_topology = query.with_topology
-                    && live.is_topology_owned()
-                    && live.cluster_id().is_some_and(is_of_release);
-                is_of_its_topology
-                    || query.reaches_further()
-                        && (query.owner_kinds.is_empty()
-                            || named_owners()
-                                .any(|owner| is_of_release(owner.id(&row.id.namespace))))
-            }
-        };
-        is_of_kind
-            && is_in_scope
-            && (query.selector.is_none() || inventory.is_match(&row.id))
-            && (query.owner_kinds.is_empty() || named_owners().next().is_some())
     }
 }
 

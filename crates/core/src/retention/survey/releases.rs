@@ -59,57 +59,24 @@ impl Sought {
         let mut shelves = self.usual_shelves(query);
         read(inventory, query, &shelves)?;
         // Only where that fails is the HelmRelease asked, since it takes another right.
-        let unfound = || {
-            self.0.iter().filter(|(id, _)| {
-                !shelves.iter().any(|s| s.release == *id && s.holds(inventory).is_some())
-            })
-        };
-        let asked: Vec<_> = unfound()
-            .flat_map(|(id, owners)| owners.iter().map(move |owner| (id, owner)))
-            .collect();
-        if !asked.is_empty() {
-            needs::discover(
-                inventory,
-                Weight::BestEffort,
-                asked.iter().map(|(_, owner)| &owner.kind),
-            )?;
-            let served =
-                asked.iter().filter(|(_, owner)| inventory.catalog().get(&owner.kind).is_some());
-            let bodies =
-                served.map(|(_, owner)| Read::Body { id: (*owner).clone(), api_version: None });
-            inventory.require(Needs::of(Weight::UnlessDenied, bodies))?;
-            shelves.extend(asked.iter().filter_map(|(release, owner)| {
-                let body = &inventory.body(owner)?.body;
-                let namespace = ["status", "spec"]
-                    .iter()
-                    .find_map(|part| body[part]["storageNamespace"].as_str())?;
-                check_namespace(namespace).ok()?;
-                Some(Shelf { release, namespace, weight: Weight::UnlessDenied, is_fluxs: true })
-            }));
+        let unfound = self.helm_releases_of_unfound(inventory, &shelves);
+        if !unfound.is_empty() {
+            shelves.extend(storage_shelves(inventory, &unfound)?);
             read(inventory, query, &shelves)?;
         }
+        Ok(Found::on(&shelves, inventory, now))
+    }
 
-        let mut found = Found::default();
-        for shelf in &shelves {
-            if !inventory.has(&shelf.read()) {
-                found.unseen.insert(shelf.release.clone());
-            } else if let Some(history) = shelf.holds(inventory) {
-                found.add(shelf.release, history, inventory, now);
-            }
-        }
-        // Records that Flux does not write to say nothing of what it has deployed since.
-        for shelf in shelves.iter().filter(|shelf| shelf.is_fluxs && !inventory.has(&shelf.read()))
-        {
-            if !shelves.iter().any(|s| {
-                s.release == shelf.release
-                    && s.weight == Weight::Required
-                    && s.namespace != s.release.namespace
-                    && s.holds(inventory).is_some()
-            }) {
-                found.releases.remove(shelf.release);
-            }
-        }
-        Ok(found)
+    fn helm_releases_of_unfound(
+        &self,
+        inventory: &Inventory,
+        shelves: &[Shelf],
+    ) -> Vec<(&ReleaseId, &ObjectId)> {
+        let is_found = |release: &ReleaseId| {
+            shelves.iter().any(|s| s.release == release && s.holds(inventory).is_some())
+        };
+        let unfound = self.0.iter().filter(|(release, _)| !is_found(release));
+        unfound.flat_map(|(id, owners)| owners.iter().map(move |owner| (id, owner))).collect()
     }
 
     fn usual_shelves<'a>(&'a self, query: &'a Query) -> Vec<Shelf<'a>> {
@@ -132,6 +99,27 @@ impl Sought {
     }
 }
 
+/// Where each HelmRelease says that its release's records are.
+fn storage_shelves<'a>(
+    inventory: &'a Inventory,
+    helm_releases: &[(&'a ReleaseId, &ObjectId)],
+) -> Result<Vec<Shelf<'a>>, Stop> {
+    let ids = || helm_releases.iter().map(|(_, id)| *id);
+    needs::discover(inventory, Weight::BestEffort, ids().map(|id| &id.kind))?;
+    let served = ids().filter(|id| inventory.catalog().get(&id.kind).is_some());
+    let bodies = served.map(|id| Read::Body { id: id.clone(), api_version: None });
+    inventory.require(Needs::of(Weight::UnlessDenied, bodies))?;
+
+    let shelves = helm_releases.iter().filter_map(|&(release, id)| {
+        let body = &inventory.body(id)?.body;
+        let namespace =
+            ["status", "spec"].iter().find_map(|part| body[part]["storageNamespace"].as_str())?;
+        check_namespace(namespace).ok()?;
+        Some(Shelf { release, namespace, weight: Weight::UnlessDenied, is_fluxs: true })
+    });
+    Ok(shelves.collect())
+}
+
 #[derive(Default)]
 pub struct Found {
     pub releases: BTreeMap<ReleaseId, Release>,
@@ -140,6 +128,30 @@ pub struct Found {
 }
 
 impl Found {
+    fn on(shelves: &[Shelf], inventory: &Inventory, now: Timestamp) -> Self {
+        let mut found = Self::default();
+        let (seen, unseen): (Vec<_>, Vec<_>) =
+            shelves.iter().partition(|shelf| inventory.has(&shelf.read()));
+        for shelf in seen {
+            if let Some(history) = shelf.holds(inventory) {
+                found.add(shelf.release, history, inventory, now);
+            }
+        }
+        for shelf in unseen {
+            found.unseen.insert(shelf.release.clone());
+            // Records that Flux does not write to say nothing of what it has deployed since.
+            let is_vouched_for = |other: &Shelf| {
+                other.release == shelf.release
+                    && other.is_named_by_the_user()
+                    && other.holds(inventory).is_some()
+            };
+            if shelf.is_fluxs && !shelves.iter().any(is_vouched_for) {
+                found.releases.remove(shelf.release);
+            }
+        }
+        found
+    }
+
     /// Where a release has records in two places, what either has deployed is current.
     fn add(&mut self, id: &ReleaseId, history: &History, inventory: &Inventory, now: Timestamp) {
         let contents = |revision| inventory.contents(revision).cloned();
@@ -169,6 +181,11 @@ struct Shelf<'a> {
 }
 
 impl Shelf<'_> {
+    /// By `--storage-namespace`.
+    fn is_named_by_the_user(&self) -> bool {
+        self.weight == Weight::Required && self.namespace != self.release.namespace
+    }
+
     fn read(&self) -> Read {
         Read::Histories {
             scope: Scope::Namespace(self.namespace.to_owned()),
