@@ -119,34 +119,9 @@ impl Board {
         // A counter that first shows at 1 has no rate.
         Write::ALL.into_iter().for_each(|write| drop(self.writes(write)));
         Step::ALL.into_iter().for_each(|step| drop(self.errors(step)));
-        let (templates, holds) =
-            (Family::<Labels<3>, Gauge>::default(), Family::<Labels<2>, Gauge>::default());
-        let now = Timestamp::now().as_second();
-        for (namespace, releases) in self.tallies.borrow().iter() {
-            for (release, tally) in releases {
-                // The encoder escapes nothing, and anyone may write a release's name into an annotation.
-                let release =
-                    release.replace(|c: char| !c.is_ascii_graphic() || "\"\\".contains(c), "_");
-                let (namespace, release) = (("namespace", namespace.clone()), ("release", release));
-                let Tally { current, held, unused, missing, oldest_hold } = *tally;
-                for (state, count) in
-                    [("current", current), ("held", held), ("unused", unused), ("missing", missing)]
-                {
-                    let labels = [namespace.clone(), release.clone(), ("state", state.to_owned())];
-                    templates.get_or_create(&labels).inc_by(count.into());
-                }
-                let age = oldest_hold.map_or(0, |since| now - since.as_second());
-                holds.get_or_create(&[namespace, release]).set(age.max(0));
-            }
-        }
 
         let mut registry = Registry::with_prefix("holdfast");
-        registry.register("templates", "Templates, by state", templates);
-        registry.register(
-            "oldest_hold_seconds",
-            "How long a rollout has held its oldest template",
-            holds,
-        );
+        self.register_tallies(&mut registry);
         registry.register("passes", "Passes over one namespace", self.passes.clone());
         registry.register("writes", "Changes made to the cluster", self.writes.clone());
         registry.register("errors", "Errors", self.errors.clone());
@@ -168,5 +143,35 @@ impl Board {
         }
         let mut text = String::new();
         encode(&mut text, &registry).map(|()| text)
+    }
+
+    fn register_tallies(&self, registry: &mut Registry) {
+        let (templates, holds) =
+            (Family::<Labels<3>, Gauge>::default(), Family::<Labels<2>, Gauge>::default());
+        let now = Timestamp::now().as_second();
+        for (namespace, releases) in self.tallies.borrow().iter() {
+            for (release, tally) in releases {
+                // The encoder escapes nothing, and anyone may write a release's name into an annotation.
+                let release =
+                    release.replace(|c: char| !c.is_ascii_graphic() || "\"\\".contains(c), "_");
+                let (namespace, release) = (("namespace", namespace.clone()), ("release", release));
+                let Tally { current, held, unused, missing, oldest_hold } = *tally;
+                for (state, count) in
+                    [("current", current), ("held", held), ("unused", unused), ("missing", missing)]
+                {
+                    let labels = [namespace.clone(), release.clone(), ("state", state.to_owned())];
+                    templates.get_or_create(&labels).inc_by(count.into());
+                }
+                let age = oldest_hold.map_or(0, |since| now - since.as_second());
+                holds.get_or_create(&[namespace, release]).set(age.max(0));
+            }
+        }
+
+        registry.register("templates", "Templates, by state", templates);
+        registry.register(
+            "oldest_hold_seconds",
+            "How long a rollout has held its oldest template",
+            holds,
+        );
     }
 }

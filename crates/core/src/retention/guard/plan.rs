@@ -16,7 +16,7 @@ use crate::retention::Inventory;
 use crate::retention::prune::{KeepReason, Pruning};
 use crate::retention::rebuild::Remake;
 use crate::retention::stuck::is_held_by_rollout;
-use crate::retention::survey::{Row, State, needed_now};
+use crate::retention::survey::{Row, State, Survey, needed_now};
 
 /// Watches of different kinds are not in step, so a pool may seem to stray for a moment.
 const SETTLE: Duration = Duration::from_secs(2);
@@ -92,7 +92,17 @@ impl Memory {
         self.collect(&mut plan, findings, charter, now);
         self.put_back(&mut plan, question, findings, inventory, last_seen)?;
         tally(&mut plan, findings, charter);
+        self.report_strays(&mut plan, survey, now);
+        // No watch tells when the claim of a killed run lapses.
+        let mut claims = survey.releases.values().filter_map(|r| r.history.claim.as_ref());
+        if claims.any(|claim| !claim.has_lapsed(now)) {
+            plan.has_waited(now, Claim::LAPSES_AFTER / 4, now);
+        }
+        Ok(plan)
+    }
 
+    /// Pools that stray, and needed objects that are terminating, once that has lasted.
+    fn report_strays(&mut self, plan: &mut Plan, survey: &Survey, now: Timestamp) {
         let known = std::mem::take(&mut self.strays);
         let needed = survey.rows.iter().filter(|row| {
             let is_needed = row.verdict.holders().iter().any(|by| !by.terminating);
@@ -107,12 +117,6 @@ impl Memory {
             }
             self.strays.insert(trouble, since);
         }
-        // No watch tells when the claim of a killed run lapses.
-        let mut claims = survey.releases.values().filter_map(|r| r.history.claim.as_ref());
-        if claims.any(|claim| !claim.has_lapsed(now)) {
-            plan.has_waited(now, Claim::LAPSES_AFTER / 4, now);
-        }
-        Ok(plan)
     }
 
     fn collect(&mut self, plan: &mut Plan, findings: &Findings, charter: &Charter, now: Timestamp) {
