@@ -65,41 +65,55 @@ pub fn run(args: Args) -> Result<Exit> {
             return Ok(Exit::Fine);
         }
 
-        let (mut exit, mut remakes) = (Exit::Fine, Vec::new());
-        for step in steps {
-            match step {
-                Step::Make(remake) => remakes.push(remake),
-                Step::Wait(remake, _) if !args.confirm => remakes.push(remake),
-                Step::Wait(remake, release) => report::tell(&format!(
-                    "warning: left {} to the operation that is under way on release {release}\n",
-                    remake.object.id
-                )),
-                Step::Withhold(id) => report::tell(&format!(
-                    "warning: {id} in {} is needed and missing; unless it was revoked, --include-secrets brings it back\n",
-                    id.namespace
-                )),
-                Step::Convert(remake) => {
-                    let (id, version) = (&remake.object.id, remake.object.api_version());
-                    report::tell(&format!(
-                        "warning: {version} is no longer served; convert {id} before you apply it\n"
-                    ));
-                    match args.confirm {
-                        true => exit = Exit::Refused,
-                        false => remakes.push(remake),
-                    }
-                }
-                Step::Lost(problem) => {
-                    report::tell(&problem.report());
-                    exit = Exit::Refused;
-                }
-            }
-        }
+        let Sorted { remakes, has_loss } = sort(steps, args.confirm);
         let is_whole = match args.confirm {
             true => create(&opened, &query, &remakes, &mut inventory).await?,
             false => print(&remakes).map(|()| true)?,
         };
-        Ok(if is_whole { exit } else { Exit::Refused })
+        Ok(if is_whole && !has_loss { Exit::Fine } else { Exit::Refused })
     })
+}
+
+#[derive(Default)]
+struct Sorted {
+    /// To create, or to print.
+    remakes: Vec<Remake>,
+    /// Something will stay missing that this run was to bring back.
+    has_loss: bool,
+}
+
+/// Says why each of the others is left out.
+fn sort(steps: Vec<Step>, confirm: bool) -> Sorted {
+    let mut sorted = Sorted::default();
+    for step in steps {
+        match step {
+            Step::Make(remake) => sorted.remakes.push(remake),
+            Step::Wait(remake, _) if !confirm => sorted.remakes.push(remake),
+            Step::Wait(remake, release) => report::warn(format!(
+                "left {} to the operation that is under way on release {release}",
+                remake.object.id
+            )),
+            Step::Withhold(id) => report::warn(format!(
+                "{id} in {} is needed and missing; unless it was revoked, --include-secrets brings it back",
+                id.namespace
+            )),
+            Step::Convert(remake) => {
+                let (id, version) = (&remake.object.id, remake.object.api_version());
+                report::warn(format!(
+                    "{version} is no longer served; convert {id} before you apply it"
+                ));
+                match confirm {
+                    true => sorted.has_loss = true,
+                    false => sorted.remakes.push(remake),
+                }
+            }
+            Step::Lost(problem) => {
+                report::tell(&problem.report());
+                sorted.has_loss = true;
+            }
+        }
+    }
+    sorted
 }
 
 fn print(remakes: &[Remake]) -> Result<()> {
@@ -128,7 +142,7 @@ async fn create(
     for remake in remakes {
         match opened.reader.api()?.remake(inventory.catalog(), remake).await {
             Ok(Remade::Whole) => {}
-            Ok(Remade::WithoutManagers(warning)) => report::tell(&format!("warning: {warning}\n")),
+            Ok(Remade::WithoutManagers(warning)) => report::warn(warning),
             Err(error) => report::tell(&Problem::of(&error).report()),
         }
     }

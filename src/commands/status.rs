@@ -1,5 +1,6 @@
 //! `status`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -58,7 +59,7 @@ enum Condition {
     Stuck,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 enum Alarm {
     Missing,
     Unused,
@@ -122,8 +123,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn check_alarms(alarms: &[Alarm], lines: &[Line]) -> Result<(), Problem> {
     let (mut found, mut cures) = (Vec::new(), Vec::new());
-    for alarm in <Alarm as clap::ValueEnum>::value_variants().iter().filter(|a| alarms.contains(a))
-    {
+    for alarm in BTreeSet::from_iter(alarms) {
         let (condition, name, cure) = alarm.meaning();
         if let number @ 1.. = lines.iter().filter(|line| condition.fits(line)).count() {
             found.push(format!("{} {name}", count(number, "template")));

@@ -53,6 +53,11 @@ struct Run<'a> {
     signals: &'a SignalForwarder,
 }
 
+enum Drained {
+    Done(Teardown),
+    Interrupted(Exit),
+}
+
 pub fn run(args: Vec<String>) -> Result<Exit> {
     let (wrapper, flags) = Wrapper::read::<Flags>(&MANUAL, args)?;
     let kinds = flags.general.config()?.kinds();
@@ -86,26 +91,14 @@ impl Run<'_> {
         let ReleaseContext { reader, release, .. } = self.context;
         let history = self.context.history().await?;
         let Some(last) = history.last().filter(|_| history.is_installed()) else {
-            if history.claim.is_some() && !self.line.is_dry_run() {
-                // A run that was killed at its very end has left its claim, and perhaps its amendments.
-                let claim = Claimed::take(reader, release, "uninstall", &history).await?;
-                claim.during(settle_claimed(reader, release)).await?;
-                if history.last().is_none() || self.line.is_on("keep-history") {
-                    return Ok(Exit::Fine);
-                }
-            }
-            return self.helm(&self.line).await;
+            return self.finish_uninstalled(&history).await;
         };
         // Helm's dry run also finds a flag that it does not know, before anything is deleted.
         let mut rehearsal = self.line.clone();
         rehearsal.push("--dry-run");
-        match self
-            .signals
-            .run(self.wrapper.helm.command().args(rehearsal.args()).stdout(Stdio::null()))
-            .await?
-        {
-            Exit::Fine => {}
-            exit => return Ok(exit),
+        let exit = self.helm_quietly(&rehearsal).await?;
+        if exit != Exit::Fine {
+            return Ok(exit);
         }
 
         let question =
@@ -117,7 +110,7 @@ impl Run<'_> {
             report::print(&teardown::order(release, &first, hooks))?;
             return Ok(Exit::Fine);
         }
-        first.notes.iter().for_each(|note| report::tell(&format!("warning: {note}\n")));
+        first.notes.iter().for_each(report::warn);
 
         let claim = Claimed::take(reader, release, "uninstall", &history).await?;
         let work = async {
@@ -125,8 +118,8 @@ impl Run<'_> {
                 return Ok(failed);
             }
             match self.drain(&question, &mut inventory).await? {
-                Ok(end) => self.finish(&question, &end, last, &mut inventory).await,
-                Err(interrupted) => Ok(interrupted),
+                Drained::Done(end) => self.finish(&question, &end, last, &mut inventory).await,
+                Drained::Interrupted(exit) => Ok(exit),
             }
         };
         claim.during(work).await
@@ -134,6 +127,24 @@ impl Run<'_> {
 
     async fn helm(&self, line: &CommandLine) -> Result<Exit> {
         self.signals.run(self.wrapper.helm.command().args(line.args())).await
+    }
+
+    async fn helm_quietly(&self, line: &CommandLine) -> Result<Exit> {
+        self.signals.run(self.wrapper.helm.command().args(line.args()).stdout(Stdio::null())).await
+    }
+
+    /// For a release that has no objects left, or never was. Helm has the last word on it.
+    async fn finish_uninstalled(&self, history: &History) -> Result<Exit> {
+        let ReleaseContext { reader, release, .. } = self.context;
+        if history.claim.is_some() && !self.line.is_dry_run() {
+            // A run that was killed at its very end has left its claim, and perhaps its amendments.
+            let claim = Claimed::take(reader, release, "uninstall", history).await?;
+            claim.during(settle_claimed(reader, release)).await?;
+            if history.last().is_none() || self.line.is_on("keep-history") {
+                return Ok(Exit::Fine);
+            }
+        }
+        self.helm(&self.line).await
     }
 
     async fn manifests(&self, history: &History) -> Result<Vec<Manifest>> {
@@ -163,19 +174,11 @@ impl Run<'_> {
         }
         let mut line = self.line.for_release(&name);
         line.take(&["keep-history"]);
-        let exit = self
-            .signals
-            .run(self.wrapper.helm.command().args(line.args()).stdout(Stdio::null()))
-            .await?;
+        let exit = self.helm_quietly(&line).await?;
         if exit != Exit::Fine {
             if let Some(left) = reader.cluster.object(&resource, &stand_in.id).await? {
-                api.delete(
-                    &resource,
-                    &left.id,
-                    left.body["metadata"]["uid"].as_str().unwrap_or_default(),
-                    None,
-                )
-                .await?;
+                let uid = left.body["metadata"]["uid"].as_str().unwrap_or_default();
+                api.delete(&resource, &left.id, uid, None).await?;
             }
             return Ok(Some(exit));
         }
@@ -186,21 +189,17 @@ impl Run<'_> {
     }
 
     /// Deletes wave after wave until only Helm's share is left, or a signal comes.
-    async fn drain(
-        &self,
-        question: &Uninstall<'_>,
-        inventory: &mut Inventory,
-    ) -> Result<Result<Teardown, Exit>> {
+    async fn drain(&self, question: &Uninstall<'_>, inventory: &mut Inventory) -> Result<Drained> {
         let (reader, api) = (&self.context.reader, self.context.reader.api()?);
         let (start, mut progress, mut deleted) =
             (Instant::now(), Progress::start(), HashSet::new());
         loop {
             let now = reader.answer_in(question, inventory).await?;
             if let Some(interrupted) = self.signals.interrupted() {
-                return Ok(Err(interrupted));
+                return Ok(Drained::Interrupted(interrupted));
             }
             if now.is_done() {
-                return Ok(Ok(now));
+                return Ok(Drained::Done(now));
             }
             let catalog = inventory.catalog();
             let deletes = now.next.iter().filter_map(|live| {
@@ -250,9 +249,8 @@ impl Run<'_> {
         }
         self.context.tidy_records(amendments, true).await;
         let after = reader.answer_in(question, inventory).await;
-        let after = after.inspect_err(|error| {
-            report::tell(&format!("warning: could not check the result: {error:#}\n"))
-        });
+        let after = after
+            .inspect_err(|error| report::warn(format!("could not check the result: {error:#}")));
         report::tell(&teardown::remains(after.as_ref().unwrap_or(end)));
         Ok(Exit::Fine)
     }

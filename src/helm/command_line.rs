@@ -203,7 +203,7 @@ impl CommandLine {
 
     /// The rollback that Helm itself would run after this upgrade failed.
     pub fn rollback_to(&self, release: &str, revision: u32) -> Self {
-        const CARRIED: [&str; 12] = [
+        const CARRIED: [&str; 13] = [
             "burst-limit",
             "debug",
             "force",
@@ -212,6 +212,7 @@ impl CommandLine {
             "namespace",
             "no-hooks",
             "qps",
+            "recreate-pods",
             "server-side",
             "timeout",
             "wait",
@@ -219,11 +220,7 @@ impl CommandLine {
         ];
         let mut line = Self::of(Verb::Rollback, vec![release.to_owned(), revision.to_string()]);
         let carried = |word: &&Word| match word {
-            Word::Flag { name, .. } => {
-                CARRIED.contains(&name.as_str())
-                    || name.starts_with("kube")
-                    || name == "recreate-pods"
-            }
+            Word::Flag { name, .. } => CARRIED.contains(&name.as_str()) || name.starts_with("kube"),
             _ => false,
         };
         line.words.extend(self.words.iter().filter(carried).cloned());

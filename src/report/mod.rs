@@ -11,6 +11,7 @@ mod table;
 pub mod teardown;
 pub mod templates;
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
@@ -30,10 +31,14 @@ pub fn tell(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+pub fn warn(what: impl Display) {
+    tell(&format!("warning: {what}\n"));
+}
+
 pub fn warn_unsettled(release: &ReleaseId, result: Result<()>) {
     if let Err(error) = result {
-        tell(&format!(
-            "warning: cannot tidy the records of release {release}; the next `helm holdfast upgrade` will: {error:#}\n"
+        warn(format!(
+            "cannot tidy the records of release {release}; the next `helm holdfast upgrade` will: {error:#}"
         ));
     }
 }

@@ -53,8 +53,8 @@ impl Age {
             && self.is_bare
         {
             let seconds = count(number as usize, "second");
-            report::tell(&format!(
-                "warning: {flag} {number} means {seconds}; write {number}s, {number}m or {number}h\n"
+            report::warn(format!(
+                "{flag} {number} means {seconds}; write {number}s, {number}m or {number}h"
             ));
         }
         self.length

@@ -54,7 +54,7 @@ impl Pruner<'_> {
             None if failed => Exit::Refused,
             None => Exit::Fine,
         };
-        after.warnings.iter().for_each(|warning| report::tell(&format!("warning: {warning}\n")));
+        after.warnings.iter().for_each(report::warn);
         Ok(signals.interrupted().unwrap_or(exit))
     }
 }

@@ -72,20 +72,12 @@ struct Pruner<'a> {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    if let Some(flag) = args.dry_run.as_ref().map(|_| "--dry-run").or(args.yes.then_some("--yes")) {
-        let help = "leave it out: prune only lists, and deletes when it is given --confirm";
-        return Err(Problem::failure(format!("prune has no {flag}"), help).into());
-    }
+    args.check_borrowed_flags()?;
     let min_age = args.min_age.given_as("--min-age");
     block_on(async {
         let opened = &args.cluster.open(args.scope, None).await?;
-        if args.uninstalled && opened.reader.driver == Driver::Other {
-            let what = "holdfast cannot read the records of this HELM_DRIVER, so it cannot tell that they are gone";
-            return Err(Problem::refusal(
-                what,
-                "check with `helm list`, and rerun with HELM_DRIVER=secret",
-            )
-            .into());
+        if args.uninstalled {
+            check_records_can_be_read(opened)?;
         }
         let query = args.selection.query(opened).await?;
         let policy = Policy { uninstalled: args.uninstalled, ..args.selection.policy(min_age) };
@@ -112,6 +104,28 @@ pub fn run(args: Args) -> Result<Exit> {
             (exit, _) => Ok(exit),
         }
     })
+}
+
+impl Args {
+    fn check_borrowed_flags(&self) -> Result<(), Problem> {
+        let flag = match self {
+            Self { dry_run: Some(_), .. } => "--dry-run",
+            Self { yes: true, .. } => "--yes",
+            _ => return Ok(()),
+        };
+        let help = "leave it out: prune only lists, and deletes when it is given --confirm";
+        Err(Problem::failure(format!("prune has no {flag}"), help))
+    }
+}
+
+fn check_records_can_be_read(opened: &Opened) -> Result<(), Problem> {
+    if opened.reader.driver != Driver::Other {
+        return Ok(());
+    }
+    Err(Problem::refusal(
+        "holdfast cannot read the records of this HELM_DRIVER, so it cannot tell that they are gone",
+        "check with `helm list`, and rerun with HELM_DRIVER=secret",
+    ))
 }
 
 impl Pruner<'_> {
