@@ -22,46 +22,62 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 #[cfg(test)]
 mod tests {
-    use clap::{Args as _, Command};
+    use clap::{Arg, Args as _, Command, ValueEnum};
+    use clap_complete::Shell;
+    use holdfast_lint::RuleId;
 
     use crate::cluster::Connection;
     use crate::commands::{diff, install, rollback, uninstall, upgrade};
-    use holdfast_lint::RuleId;
+    use crate::helm::{CommandLine, Verb};
 
-    fn flags(command: &Command) -> Vec<&str> {
-        let shown = command.get_arguments().filter(|arg| !arg.is_hide_set());
-        shown.filter_map(|arg| arg.get_long()).collect()
+    fn shown(command: &Command) -> impl Iterator<Item = &Arg> {
+        command.get_arguments().filter(|arg| !arg.is_hide_set())
+    }
+
+    /// A wrapper's own flags, which are not in clap's model of the program. `None` for any other command.
+    fn wrapper(command: &Command) -> Option<Command> {
+        let usage = format!("helm holdfast {} ", command.get_name());
+        let manuals =
+            [diff::MANUAL, install::MANUAL, rollback::MANUAL, uninstall::MANUAL, upgrade::MANUAL];
+        let manual = manuals.iter().find(|manual| manual.usage.starts_with(&usage));
+        assert_eq!(manual.is_some(), command.is_disable_help_flag_set(), "{usage}");
+        manual.map(|manual| (manual.flags)(Command::new("wrapper")))
     }
 
     /// Helm completes `helm holdfast` from this file, and adds its own connection flags.
     #[test]
     fn completion_yaml_lists_every_command_and_flag() {
         let helms = Connection::augment_args(Command::new("helm"));
+        let is_own = |flag: &&str| !shown(&helms).any(|arg| arg.get_long() == Some(flag));
         let mut expected = "name: holdfast\ncommands:\n".to_owned();
         for command in crate::cli::command().get_subcommands() {
-            let name = command.get_name();
-            let manuals = [
-                diff::MANUAL,
-                install::MANUAL,
-                rollback::MANUAL,
-                uninstall::MANUAL,
-                upgrade::MANUAL,
-            ];
-            let manual =
-                manuals.iter().find(|m| m.usage.starts_with(&format!("helm holdfast {name} ")));
-            assert_eq!(manual.is_some(), command.is_disable_help_flag_set(), "{name}");
-            let wrapper = manual.map(|manual| (manual.flags)(Command::new("wrapper")));
-            let mut own = flags(wrapper.as_ref().unwrap_or(command));
-            own.retain(|flag| !flags(&helms).contains(flag));
-            let (key, words) = match name {
-                "explain" => ("validArgs", RuleId::ALL.map(|rule| rule.to_string()).join(", ")),
-                "completion" => ("validArgs", "bash, elvish, fish, powershell, zsh".to_owned()),
-                _ => ("flags", own.join(", ")),
+            let (name, wrapper) = (command.get_name(), wrapper(command));
+            let flags = shown(wrapper.as_ref().unwrap_or(command)).filter_map(Arg::get_long);
+            let (key, words): (_, Vec<_>) = match name {
+                "explain" => ("validArgs", RuleId::ALL.iter().map(ToString::to_string).collect()),
+                "completion" => {
+                    ("validArgs", Shell::value_variants().iter().map(ToString::to_string).collect())
+                }
+                _ => ("flags", flags.filter(is_own).map(str::to_owned).collect()),
             };
-            expected += &format!("  - name: {name}\n    {key}: [{words}]\n");
+            expected += &format!("  - name: {name}\n    {key}: [{}]\n", words.join(", "));
         }
         let file = concat!(env!("CARGO_MANIFEST_DIR"), "/completion.yaml");
         let found = std::fs::read_to_string(file).unwrap();
         assert!(found == expected, "completion.yaml should read:\n{expected}");
+    }
+
+    /// The wrappers pick their flags out of Helm's by a table of their own, in `helm/flags.rs`.
+    #[test]
+    fn wrappers_flags_are_read_with_their_values() {
+        for wrapper in crate::cli::command().get_subcommands().filter_map(wrapper) {
+            for arg in shown(&wrapper) {
+                let name = arg.get_long().unwrap();
+                let words = vec![format!("--{name}"), "next".to_owned()];
+                let has_value = arg.get_action().takes_values() && !arg.is_require_equals_set();
+                let taken = CommandLine::of(Verb::Upgrade, words.clone()).take(&[name]);
+                assert_eq!(taken, words[..if has_value { 2 } else { 1 }], "--{name}");
+            }
+        }
     }
 }
