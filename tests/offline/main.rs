@@ -7,7 +7,9 @@ mod support;
 
 mod bad_input;
 mod manual;
+mod pages;
 mod post_render;
+mod troubleshooting;
 
 use std::process::Command;
 

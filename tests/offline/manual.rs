@@ -1,45 +1,153 @@
-//! The manual says what the program does.
+//! The manual says what the program does. Commands and flags come from the program's own help.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::support::{BINARY, RunExt, isolated, repository};
+use crate::pages::{Page, flags, links};
+use crate::support::{BINARY, Helm, RunExt, isolated, repository};
 
-const COMMANDS: [&str; 14] = [
-    "guard",
-    "install",
-    "uninstall",
-    "version",
-    "post-render",
-    "upgrade",
-    "rollback",
-    "diff",
-    "lint",
-    "explain",
-    "status",
-    "prune",
-    "restore",
-    "completion",
-];
+type Flags = BTreeSet<String>;
 
-fn page(path: &str) -> String {
-    std::fs::read_to_string(repository().join(path)).unwrap()
+/// Each command, with its help.
+fn commands() -> BTreeMap<String, String> {
+    let help = isolated(BINARY).arg("--help").run().ok().stdout;
+    let list = help.split_once("Commands:\n").unwrap().1.split("\n\n").next().unwrap();
+    let names = list.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let with_help =
+        |name: &str| (name.to_owned(), isolated(BINARY).args([name, "--help"]).run().ok().stdout);
+    names.filter(|name| !["", "help"].contains(name)).map(with_help).collect()
+}
+
+/// Those that a help lists, holdfast's or Helm's, and not those that it only mentions.
+fn listed(help: &str) -> Flags {
+    let entries =
+        help.lines().filter(|line| line.starts_with("  -") || line.starts_with("      --"));
+    entries.filter_map(|line| flags(line).next()).map(str::to_owned).collect()
+}
+
+/// Those of either Helm, in the commands that the manual speaks of.
+fn helms_flags() -> Flags {
+    let verbs =
+        ["install", "upgrade", "rollback", "uninstall", "template", "package", "plugin install"];
+    let mut all = Flags::new();
+    for helm in [Helm::V3, Helm::V4] {
+        for verb in verbs {
+            all.extend(listed(&isolated(helm.path()).words(verb).arg("--help").run().ok().stdout));
+        }
+    }
+    all
+}
+
+/// What the manual's code may say.
+struct Grammar {
+    commands: BTreeMap<String, Flags>,
+    helms: Flags,
+    /// Holdfast's and Helm's.
+    all: Flags,
+}
+
+impl Grammar {
+    fn new() -> Self {
+        let helms = helms_flags();
+        let (mut by_command, mut all) = (BTreeMap::new(), helms.clone());
+        for (name, help) in commands() {
+            let mut own = listed(&help);
+            if help.contains("[flags of `helm ") {
+                own.extend(helms.clone());
+            }
+            all.extend(own.clone());
+            by_command.insert(name, own);
+        }
+        Self { commands: by_command, helms, all }
+    }
+
+    /// What does not exist in one command line, or part of one. Other programs' are not judged.
+    fn unknown_in(&self, line: &str) -> Vec<String> {
+        let own_words = line.split(" -- ").next().unwrap();
+        let words: Vec<_> = own_words.split_whitespace().skip_while(|word| *word == "$").collect();
+        let is_command = |word: &str| word.starts_with(|c: char| c.is_ascii_lowercase());
+        let known = match words.as_slice() {
+            ["helm", "holdfast", name, ..] | ["helm-holdfast", name, ..] if is_command(name) => {
+                match self.commands.get(*name) {
+                    Some(flags) => flags,
+                    None => return vec![(*name).to_owned()],
+                }
+            }
+            ["helm", ..] if !line.contains("--post-renderer-args") => &self.helms,
+            ["helm" | "helm-holdfast", ..] => &self.all,
+            [name, ..] if self.commands.contains_key(*name) => &self.commands[*name],
+            [first, ..] if first.starts_with('-') && *first != "-" => &self.all,
+            _ => return Vec::new(),
+        };
+        flags(own_words).filter(|flag| !known.contains(*flag)).map(str::to_owned).collect()
+    }
 }
 
 #[test]
-fn every_command_has_examples_and_every_flag_is_in_the_docs() {
-    let docs = ["commands", "lint", "prune", "uninstall", "healing", "diff", "status", "guard"]
-        .map(|name| page(&format!("docs/{name}.md")))
-        .concat();
-    for command in COMMANDS {
-        let help = isolated(BINARY).args([command, "--help"]).run().ok().says("Example").stdout;
-        let indented = help.lines().filter_map(|line| line.strip_prefix("  "));
-        let lines = indented.map(str::trim_start).filter(|line| line.starts_with('-'));
-        let flags: BTreeSet<_> = lines
-            .filter_map(|line| line.split([' ', '[']).find(|word| word.starts_with("--")))
-            .collect();
-        for flag in flags.into_iter().filter(|flag| *flag != "--help") {
-            assert!(docs.contains(flag), "{command} {flag}");
+fn every_command_has_examples_and_a_row_that_leads_to_all_its_flags() {
+    let index = Page::read("docs/commands.md");
+    let mut lacking = Vec::new();
+    for (name, help) in commands() {
+        assert!(help.contains("Example"), "{name} --help has no example");
+        let is_its_row = |row: &&str| {
+            let first_cell = row.split('|').nth(1).unwrap_or_default();
+            first_cell.split('`').skip(1).any(|span| span.split(' ').next() == Some(&name))
+        };
+        let row = index.text.lines().find(is_its_row);
+        let row = row.unwrap_or_else(|| panic!("docs/commands.md has no row for {name}"));
+        let mut text = index.text.clone();
+        text.extend(links(row).map(|link| Page::read(index.follow(link)).text));
+        let documented: Flags = flags(&text).chain(["--help"]).map(str::to_owned).collect();
+        lacking.extend(listed(&help).difference(&documented).map(|flag| format!("{name} {flag}")));
+    }
+    assert!(
+        lacking.is_empty(),
+        "not in docs/commands.md, or a page that its row links: {lacking:#?}"
+    );
+}
+
+#[test]
+fn manual_and_examples_name_no_command_or_flag_that_does_not_exist() {
+    let grammar = Grammar::new();
+    assert_eq!(grammar.unknown_in("$ helm holdfast status --confirm --state held"), ["--confirm"]);
+    assert_eq!(grammar.unknown_in("helm-holdfast purge"), ["purge"]);
+
+    let mut sources: Vec<(String, Vec<String>)> = Vec::new();
+    sources.extend(Page::all().iter().map(|page| (page.path.display().to_string(), page.code())));
+    for (name, help) in commands() {
+        let examples = help.split_once("Example").unwrap().1.lines().map(str::to_owned);
+        sources.push((format!("{name} --help"), examples.collect()));
+    }
+    let mut unknown = Vec::new();
+    for (source, code) in sources {
+        for line in code.iter().flat_map(|line| line.split(" | ")).flat_map(|l| l.split(" && ")) {
+            let words = grammar.unknown_in(line);
+            unknown.extend(words.iter().map(|word| format!("{source}: {word} in `{line}`")));
         }
+    }
+    assert!(unknown.is_empty(), "{unknown:#?}");
+}
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    let mut broken = Vec::new();
+    for page in Page::all() {
+        for link in page.links() {
+            let target = page.follow(&link);
+            let has_anchor = |anchor| Page::read(&target).anchors().iter().any(|a| a == anchor);
+            let is_whole = repository().join(&target).exists()
+                && link.split_once('#').is_none_or(|(_, anchor)| has_anchor(anchor));
+            broken.extend((!is_whole).then(|| format!("{}: {link}", page.path.display())));
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn readme_links_every_page() {
+    let readme = Page::read("README.md");
+    let linked: Vec<_> = readme.links().iter().map(|link| readme.follow(link)).collect();
+    for page in Page::docs() {
+        assert!(linked.contains(&page.path), "{}", page.path.display());
     }
 }
 
@@ -56,9 +164,9 @@ fn completion_scripts_know_the_commands() {
 #[test]
 fn plugin_and_chart_have_the_crates_version() {
     let version = env!("CARGO_PKG_VERSION");
-    assert!(page("plugin.yaml").contains(&format!("\nversion: {version}\n")));
+    assert!(Page::read("plugin.yaml").text.contains(&format!("\nversion: {version}\n")));
     for chart in ["prune", "guard"] {
-        let chart = page(&format!("deploy/holdfast-{chart}/Chart.yaml"));
+        let chart = Page::read(format!("deploy/holdfast-{chart}/Chart.yaml")).text;
         assert!(chart.contains(&format!("\nappVersion: {version}\n")));
     }
 }
