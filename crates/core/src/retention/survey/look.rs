@@ -161,6 +161,34 @@ impl Surveying<'_> {
         named_kinds: &BTreeSet<GroupKind>,
     ) -> Result<(), Stop> {
         let Self { kinds, query, .. } = *self;
+        let wanted = self.other_kinds(inventory, releases, named_kinds);
+        needs::discover(inventory, Weight::UnlessDenied, &wanted)?;
+        let lists = wanted.iter().flat_map(|kind| {
+            scopes.iter().filter_map(|scope| inventory.list_of(kind, scope, Detail::Metadata))
+        });
+
+        // A superseded object may be the only owner of a current Secret or ConfigMap.
+        let charted: HashSet<_> =
+            releases.iter().flat_map(|r| r.charted()).map(|entry| &entry.object.id).collect();
+        let may_own = inventory.live().any(|live| {
+            needs::may_own(kinds, &live.id.kind)
+                && (query.is_wide() || query.covers(kinds, &live.id.kind))
+                && !charted.contains(&live.id)
+                && live.maker(kinds).is_some()
+        });
+        let dependents = charted.iter().copied().filter(|id| may_own && id.kind.group.is_empty());
+        let needs = Needs::of(Weight::UnlessDenied, lists);
+        inventory.require(needs.and(Weight::UnlessDenied, needs::around(inventory, dependents)))
+    }
+
+    /// The kinds that the query reaches beyond templates, because holders name them or releases hold them.
+    fn other_kinds(
+        &self,
+        inventory: &Inventory,
+        releases: &[&Release],
+        named_kinds: &BTreeSet<GroupKind>,
+    ) -> BTreeSet<GroupKind> {
+        let Self { kinds, query, .. } = *self;
         let others = || {
             releases.iter().flat_map(|r| r.stored()).filter(|e| !kinds.is_holder(&e.object.id.kind))
         };
@@ -187,23 +215,7 @@ impl Surveying<'_> {
             wanted.extend(guessed.map(|id| id.kind.clone()));
             wanted.extend([Resource::secrets().kind, Resource::config_maps().kind]);
         }
-        needs::discover(inventory, Weight::UnlessDenied, &wanted)?;
-        let lists = wanted.iter().flat_map(|kind| {
-            scopes.iter().filter_map(|scope| inventory.list_of(kind, scope, Detail::Metadata))
-        });
-
-        // A superseded object may be the only owner of a current Secret or ConfigMap.
-        let charted: HashSet<_> =
-            releases.iter().flat_map(|r| r.charted()).map(|entry| &entry.object.id).collect();
-        let may_own = inventory.live().any(|live| {
-            needs::may_own(kinds, &live.id.kind)
-                && (query.is_wide() || query.covers(kinds, &live.id.kind))
-                && !charted.contains(&live.id)
-                && live.maker(kinds).is_some()
-        });
-        let dependents = charted.iter().copied().filter(|id| may_own && id.kind.group.is_empty());
-        let needs = Needs::of(Weight::UnlessDenied, lists);
-        inventory.require(needs.and(Weight::UnlessDenied, needs::around(inventory, dependents)))
+        wanted
     }
 }
 
