@@ -21,7 +21,7 @@ pub use api::{Api, Selector};
 pub use client::root_cause;
 pub use connection::{Connection, Environment, Target, is_go_true};
 pub use delete::Saved;
-pub use read::Reader;
+pub use read::{Reader, blind_spot};
 pub use records::Driver;
 pub use snapshot::Snapshot;
 pub use transport::is_denied;

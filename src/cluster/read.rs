@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use holdfast_core::manifest::{GroupKind, ObjectId};
 use holdfast_core::refs::{KindPattern, Kinds, Role};
 use holdfast_core::release::{Contents, History, ReleaseId};
@@ -144,8 +144,7 @@ impl Reader {
 
     async fn read(&self, read: &Read, catalog: &Catalog, kinds: &Kinds) -> Result<Got> {
         let listing = |kind: &GroupKind, scope: &Scope, detail| {
-            let resource = catalog.get(kind).with_context(|| format!("{kind} is not served"))?;
-            anyhow::Ok(Listing::new(resource, scope, detail))
+            anyhow::Ok(Listing::new(catalog.served(kind)?, scope, detail))
         };
         Ok(match read {
             Read::List { kind, scope, detail } => {
@@ -184,12 +183,17 @@ fn rank(read: &Read, kinds: &Kinds) -> u8 {
     }
 }
 
+/// Why a read that failed so gave nothing.
+pub fn blind_spot(error: &anyhow::Error) -> BlindSpot {
+    if is_denied(error) { BlindSpot::Denied } else { BlindSpot::Failed }
+}
+
 /// A failure that a read of this weight can bear becomes a blind spot.
 fn bear<T>(weight: Weight, result: Result<T>) -> Result<Result<T, BlindSpot>> {
     match result {
         Ok(value) => Ok(Ok(value)),
         Err(error) => {
-            let why = if is_denied(&error) { BlindSpot::Denied } else { BlindSpot::Failed };
+            let why = blind_spot(&error);
             if weight.bears(why) { Ok(Err(why)) } else { Err(error) }
         }
     }

@@ -1,6 +1,6 @@
 //! Creates, changes and deletes objects on an API server.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use holdfast_core::manifest::{Object, ObjectId};
 use holdfast_core::retention::guard::UNFINISHED;
 use holdfast_core::retention::rebuild::{Managers, Remake};
@@ -116,8 +116,7 @@ impl Api {
     pub async fn remake(&self, catalog: &Catalog, remake: &Remake) -> Result<Remade> {
         let Remake { object, managers } = remake;
         let id = &object.id;
-        let resource =
-            catalog.get(&id.kind).with_context(|| format!("{} is not served", id.kind))?;
+        let resource = catalog.served(&id.kind)?;
         let manager = if matches!(managers, Managers::Helm(_)) { "helm" } else { "helm-holdfast" };
         let Written::Done(created) = self.create(resource, object, manager).await? else {
             return Ok(Remade::Whole);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use holdfast_core::manifest::{GroupKind, Object, ObjectId};
 use holdfast_core::release::{Contents, History, Record};
 use holdfast_core::retention::{
@@ -12,7 +12,7 @@ use holdfast_core::retention::{
 };
 
 use super::cache::{Cache, Failure, Interest, Part, Store, Topic};
-use crate::cluster::{Reader, is_denied};
+use crate::cluster::{Reader, blind_spot};
 
 /// The records that a namespace's last pass read, by name and resourceVersion. A manifest's text
 /// takes a tenth of the memory of its parsed documents.
@@ -29,7 +29,7 @@ struct Unread(BlindSpot, anyhow::Error);
 
 impl From<anyhow::Error> for Unread {
     fn from(error: anyhow::Error) -> Self {
-        Self(if is_denied(&error) { BlindSpot::Denied } else { BlindSpot::Failed }, error)
+        Self(blind_spot(&error), error)
     }
 }
 
@@ -75,9 +75,7 @@ impl View<'_> {
 
     async fn meet(&mut self, read: &Read, inventory: &mut Inventory) -> Result<(), Unread> {
         let kinds = &self.cache.charter.kinds;
-        let served = |kind: &GroupKind| {
-            inventory.catalog().get(kind).with_context(|| format!("{kind} is not served"))
-        };
+        let served = |kind: &GroupKind| inventory.catalog().served(kind);
         match read {
             Read::Discovery(also) => {
                 inventory

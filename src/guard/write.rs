@@ -1,6 +1,6 @@
 //! Changes the guard's annotations on an object.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use holdfast_core::manifest::ObjectId;
 use holdfast_core::retention::guard::{Mark, Marking, finishing_patch};
 use holdfast_core::retention::{Catalog, Resource};
@@ -11,7 +11,7 @@ use crate::cluster::{Reader, Written};
 /// `false` if the object has changed or gone since it was decided on.
 pub async fn mark(reader: &Reader, catalog: &Catalog, marking: &Marking) -> Result<bool> {
     let id = &marking.live.id;
-    let resource = catalog.get(&id.kind).with_context(|| format!("{} is not served", id.kind))?;
+    let resource = catalog.served(&id.kind)?;
     let patch = match marking.mark {
         Mark::Finish => {
             reader.cluster.object(resource, id).await?.as_ref().and_then(finishing_patch)

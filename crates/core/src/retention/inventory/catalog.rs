@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use anyhow::{Context, Result};
+
 use crate::manifest::{GroupKind, ObjectId};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,6 +103,10 @@ impl Catalog {
 
     pub fn get(&self, kind: &GroupKind) -> Option<&Resource> {
         self.resources.get(kind)
+    }
+
+    pub fn served(&self, kind: &GroupKind) -> Result<&Resource> {
+        self.get(kind).with_context(|| format!("{kind} is not served"))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Resource> + Clone {
