@@ -126,8 +126,11 @@ fn comment_in_a_script_covers_the_next_line_however_it_is_trimmed() {
             "kubectl apply -f - <<EOF\n{silenced}{}EOF",
             machine_template("b @error", IMAGE)
         );
-        chart(STALE, &job(&format!("env: [{{name: A, value: a}}]\n{}", runs(&script)), ""))
-            .check(&[]);
+        let run =
+            chart(STALE, &job(&format!("env: [{{name: A, value: a}}]\n{}", runs(&script)), ""))
+                .check(&[]);
+        // A name that is meant to stay leaves no old template behind.
+        assert!(run.only("templates-never-pruned")["message"].to_string().contains("Template/b "));
     }
 }
 

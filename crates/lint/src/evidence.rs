@@ -17,6 +17,7 @@ use super::template::{Definition, Templates};
 use super::wildcard;
 use crate::config::Settings;
 use holdfast_core::manifest::GroupKind;
+use holdfast_core::problem::shell_word;
 use holdfast_core::refs::{Kinds, Role};
 
 /// One set of values that renders.
@@ -207,6 +208,12 @@ impl<'a> Evidence<'a> {
         let location = self.locator.location(&case.rendering, at);
         Finding::new(rule, location, case.steady(message), case.steady(help.into()))
             .shown_by(&case.name())
+    }
+
+    /// The item's namespace, for a command that a finding suggests.
+    pub fn namespace_word(&self, item: &Item) -> String {
+        let own = Some(&item.object.id.namespace).filter(|name| wildcard::is_known(name));
+        shell_word(own.unwrap_or(&self.inputs.namespace)).to_string()
     }
 
     /// With a cluster, `lookup` may keep what is random here.

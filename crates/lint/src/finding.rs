@@ -63,6 +63,9 @@ pub struct Finding {
     pub values: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// A comment that silences this rule at this place says that the finding does not apply.
+    #[serde(skip)]
+    pub moot_if_silenced: Option<(RuleId, Location)>,
 }
 
 impl Finding {
@@ -77,6 +80,7 @@ impl Finding {
             fixtures: Vec::new(),
             values: Vec::new(),
             diff: None,
+            moot_if_silenced: None,
         }
     }
 

@@ -39,7 +39,7 @@ impl<'a> Locator<'a> {
         };
         let rendered =
             position.document.text().lines().nth(position.line).unwrap_or_default().trim();
-        let line = self.line(rendering, position).map(|(outline, index)| &outline.lines[index]);
+        let line = self.template_line(rendering, position);
         let exact = || {
             line.filter(|line| likeness(line, rendered) > 0).map(|line| chart.location(line.place))
         };
@@ -58,6 +58,11 @@ impl<'a> Locator<'a> {
             .unwrap_or_else(|| chart.top())
     }
 
+    pub fn template_line(&self, rendering: &Rendering, position: &Position) -> Option<&'a Line> {
+        self.line(rendering, position).map(|(outline, index)| &outline.lines[index])
+    }
+
+    /// The same, by its index in the outline of its file.
     pub fn line(&self, rendering: &Rendering, position: &Position) -> Option<(&'a Outline, usize)> {
         let document = &position.document;
         let outline = self.templates?.outline(document.template_file()?)?;

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::chart::Chart;
-use super::finding::Outcome;
+use super::finding::{Location, Outcome};
 use super::rules::RuleId;
 use super::template::actions;
 
@@ -44,10 +44,13 @@ pub fn apply(chart: &Chart, outcome: &mut Outcome) {
                 [first].into_iter().chain(words.map_while(|word| word.to_owned().try_into().ok()))
             {
                 let covered = lines.covered(own.clone(), rule);
+                let is_silenced = |own: RuleId, at: &Location| {
+                    own == rule && at.file == name && covered.contains(&(at.line - 1))
+                };
                 outcome.findings.retain(|found| {
-                    found.rule != rule
-                        || found.location.file != name
-                        || !covered.contains(&(found.location.line - 1))
+                    let premise = found.moot_if_silenced.as_ref();
+                    !is_silenced(found.rule, &found.location)
+                        && !premise.is_some_and(|(rule, at)| is_silenced(*rule, at))
                 });
             }
         }

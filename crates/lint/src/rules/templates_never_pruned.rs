@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Rule, RuleId};
-use crate::evidence::Evidence;
-use crate::finding::{Finding, Severity};
+use crate::evidence::{Case, Evidence};
+use crate::finding::{Finding, Location, Severity};
 use crate::rendered::Item;
 use crate::wildcard;
 use holdfast_core::problem::shell_word;
@@ -20,42 +20,45 @@ pub const RULE: Rule = Rule {
 fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut findings = Vec::new();
     for case in &evidence.cases {
-        for item in case.rendering.templates().filter(|item| !item.is_secret()) {
-            let namespace =
-                Some(&item.object.id.namespace).filter(|namespace| wildcard::is_known(namespace));
-            let namespace = shell_word(namespace.unwrap_or(&evidence.inputs.namespace));
-            let (pointer, why, arguments, help) = if item.script().is_some() {
-                let (selection, help) = selection(item);
-                ("/kind", "is made by a script", format!("-n {namespace} {selection}"), help)
-            } else if item.object.is_kept() {
-                let arguments = format!(
-                    "{} -n {namespace} --include-kept",
-                    shell_word(&evidence.inputs.release)
-                );
-                let help = "add --confirm to delete; or drop the annotation, since the post-renderer holds what is in use";
-                (
-                    "/metadata/annotations/helm.sh~1resource-policy",
-                    "is marked `keep`",
-                    arguments,
-                    help,
-                )
-            } else {
-                continue;
-            };
-            let message = format!(
-                "{} {why}, so old ones stay until `helm holdfast prune {arguments}` cleans them up",
-                item.title()
-            );
-            findings.push(evidence.finding(
-                RuleId::TemplatesNeverPruned,
-                case,
-                &item.position(pointer),
-                message,
-                help,
-            ));
-        }
+        let templates = case.rendering.templates().filter(|item| !item.is_secret());
+        findings.extend(templates.filter_map(|item| finding(evidence, case, item)));
     }
     findings
+}
+
+fn finding(evidence: &Evidence, case: &Case, item: &Item) -> Option<Finding> {
+    let namespace = evidence.namespace_word(item);
+    let note = |pointer: &str, why: &str, arguments: String, help: &str| {
+        let message = format!(
+            "{} {why}, so old ones stay until `helm holdfast prune {arguments}` cleans them up",
+            item.title()
+        );
+        evidence.finding(RuleId::TemplatesNeverPruned, case, &item.position(pointer), message, help)
+    };
+    if item.script().is_some() {
+        let (selection, help) = selection(item);
+        return Some(Finding {
+            moot_if_silenced: lasting_name(evidence, case, item),
+            ..note("/kind", "is made by a script", format!("-n {namespace} {selection}"), help)
+        });
+    }
+    item.object.is_kept().then(|| {
+        note(
+            "/metadata/annotations/helm.sh~1resource-policy",
+            "is marked `keep`",
+            format!("{} -n {namespace} --include-kept", shell_word(&evidence.inputs.release)),
+            "add --confirm to delete; or drop the annotation, since the post-renderer holds what is in use",
+        )
+    })
+}
+
+/// Where the author would say that the name is meant to stay, so that there are no old ones. A
+/// template from a loop is left behind all the same, when its item goes.
+fn lasting_name(evidence: &Evidence, case: &Case, item: &Item) -> Option<(RuleId, Location)> {
+    let at = item.name_position();
+    let line = evidence.locator.template_line(&case.rendering, &at)?;
+    (line.collections().is_empty() && line.written().is_empty())
+        .then(|| (RuleId::StaleTemplateName, evidence.locator.location(&case.rendering, &at)))
 }
 
 /// The flags by which `prune` finds a template that Helm did not make, and what else to do.

@@ -4,7 +4,6 @@ use super::{Rule, RuleId};
 use crate::evidence::{Case, Evidence};
 use crate::finding::{Finding, Severity, listed};
 use crate::rendered::{Item, Rendering};
-use crate::wildcard;
 use holdfast_core::problem::shell_word;
 use holdfast_core::refs::Role;
 
@@ -39,11 +38,10 @@ fn finding(evidence: &Evidence, case: &Case, cluster: &Item) -> Option<Finding> 
         listed(&titles),
         cluster.title()
     );
-    let namespace = Some(&cluster.object.id.namespace).filter(|name| wildcard::is_known(name));
     let help = format!(
         "uninstall with `helm holdfast uninstall {} -n {}`, which deletes in order; or give each the annotation `helm.sh/resource-policy: keep`",
         shell_word(&evidence.inputs.release),
-        shell_word(namespace.unwrap_or(&evidence.inputs.namespace))
+        evidence.namespace_word(cluster)
     );
     Some(evidence.finding(
         RuleId::UnorderedTeardown,

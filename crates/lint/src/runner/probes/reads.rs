@@ -26,8 +26,7 @@ pub struct Side {
 
 impl<'e> Tracer<'_, 'e> {
     pub fn line(self, item: &Item, pointer: &str) -> Option<&'e Line> {
-        let found = self.evidence.locator.line(&self.case.rendering, &item.position(pointer));
-        found.map(|(outline, index)| &outline.lines[index])
+        self.evidence.locator.template_line(&self.case.rendering, &item.position(pointer))
     }
 
     pub fn name(self, item: &Item) -> Reads {
