@@ -75,6 +75,19 @@ fn value_by_which_the_user_picks_a_template_breaks_no_reference() {
 }
 
 #[test]
+fn switch_that_leaves_a_named_template_to_the_user_breaks_no_reference() {
+    let with = |switch: &str, mark: &str| {
+        let name = "{{ .Values.template.name }}";
+        let objects = under(&format!(".Values.template.{switch}"), &machine_template(name, "a: b"))
+            + &pool("p", KIND, &format!("{name}{mark}"));
+        let values = format!("template: {{name: shared, {switch}: true}}");
+        Chart::testing(DANGLING).values(&values).template(&objects).check(&[]);
+    };
+    with("create", "");
+    with("onDemand", " @error");
+}
+
+#[test]
 fn choice_among_the_charts_own_words_gets_no_other_word() {
     let template = machine_template("t", "a: b");
     let objects =

@@ -95,3 +95,18 @@ fn source_that_other_values_rename_is_reported_unless_the_user_names_it() {
     with("files{{ with .Values.turn }}-{{ . }}{{ end }}", "files @warning");
     with("files-1", "{{ .Values.existing | default `files-1` }}");
 }
+
+#[test]
+fn switch_that_says_how_to_take_the_users_name_for_a_source_breaks_nothing() {
+    let reference = "{{ if .Values.source.prefixed }}prod-{{ end }}{{ .Values.source.name }}";
+    let with = |prefixed: bool, name: &str, mark: &str| {
+        let config = object(CONFIG, "c", &file("secret", "motd", &format!("{reference}{mark}")));
+        chart(DANGLING, &[data("Secret", name), config])
+            .values(&format!("{{motd: a, source: {{name: files, prefixed: {prefixed}}}}}"))
+            .check(&[]);
+    };
+    with(true, "prod-files", "");
+    with(false, "files", "");
+    // The chart names its own Secret by that value, and forgets the switch.
+    with(true, "prod-{{ .Values.source.name }}", " @warning");
+}

@@ -133,7 +133,7 @@ impl Case {
     /// on every run.
     fn steady(&self, mut text: String) -> String {
         fn names(rendering: &Rendering) -> Vec<&str> {
-            let items = rendering.items.iter().chain(&rendering.data);
+            let items = rendering.objects();
             let references = rendering.items.iter().flat_map(|item| &item.references);
             let own = items.map(|item| item.object.id.name.as_str());
             own.chain(references.map(|reference| reference.name.as_str())).collect()

@@ -38,6 +38,11 @@ impl ValuesPath {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 
+    /// The root is its own.
+    pub fn parent(&self) -> Self {
+        Self(self.0[..self.0.len().saturating_sub(1)].into())
+    }
+
     pub fn starts_with(&self, prefix: &Self) -> bool {
         self.0.starts_with(&prefix.0)
     }

@@ -27,6 +27,12 @@ impl Link<'_> {
     pub fn is_to_data(&self) -> bool {
         super::pod::is_data(&self.reference.target().kind)
     }
+
+    /// They stand at the same field of holders of the same kind.
+    pub fn is_like(&self, other: &Link) -> bool {
+        self.holder.object.id.kind == other.holder.object.id.kind
+            && self.reference.pointer() == other.reference.pointer()
+    }
 }
 
 impl Item {
@@ -55,7 +61,7 @@ impl Rendering {
     }
 
     pub fn named(&self, reference: &Reference) -> Option<&Item> {
-        self.items.iter().chain(&self.data).find(|item| item.may_be(reference))
+        self.objects().find(|item| item.may_be(reference))
     }
 }
 

@@ -241,6 +241,11 @@ impl Rendering {
         self.scripts.push(script);
     }
 
+    /// Its items, Secrets and ConfigMaps.
+    pub fn objects(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().chain(&self.data)
+    }
+
     pub fn with_role(&self, wanted: impl Fn(Role) -> bool) -> impl Iterator<Item = &Item> {
         self.items.iter().filter(move |item| wanted(item.role))
     }
@@ -288,6 +293,6 @@ impl Rendering {
     }
 
     pub fn same_as(&self, item: &Item) -> Option<&Item> {
-        self.items.iter().chain(&self.data).find(|other| other.object.id == item.object.id)
+        self.objects().find(|other| other.object.id == item.object.id)
     }
 }

@@ -1,15 +1,15 @@
 //! What the two rules about references share: which ones dangle, and in which renders.
 
+use super::choice::Choice;
 use super::{RuleId, dangling_secret_ref};
 use crate::config::External;
-use crate::evidence::{Case, Cause, Change, Evidence};
+use crate::evidence::{Case, Cause, Evidence};
 use crate::finding::{Finding, Proof};
 use crate::rendered::{Link, Rendering};
 use crate::runner::Inputs;
 use crate::template::LOOKED_UP;
 use crate::wildcard;
 use holdfast_core::problem::shell_word;
-use holdfast_core::refs::Reference;
 
 /// A reference that dangles, and the render in which it does.
 pub struct Sighting<'a> {
@@ -53,29 +53,16 @@ pub fn broken_by<'r>(
     let mut links = if is_fair { missing(evidence, other) } else { Vec::new() };
     let known = missing(evidence, &case.rendering);
     links.retain(|link| {
-        let is_like = |old: &Link| {
-            old.holder.object.id.kind == link.holder.object.id.kind
-                && old.reference.pointer() == link.reference.pointer()
-        };
-        let is_given =
-            |change: &Change| change.to.value.as_str().is_some_and(|text| names(text, link, other));
+        let choice = Choice { evidence, case, link, other };
         let is_charts_own = match link.is_to_data() {
             true => dangling_secret_ref::near(other, link).is_some(),
             false => evidence.defines_kind(&link.reference.kind.kind),
         };
-        is_charts_own && !known.iter().any(is_like) && !cause.changes().iter().any(is_given)
+        is_charts_own
+            && !known.iter().any(|old| old.is_like(link))
+            && !cause.changes().iter().any(|change| choice.is_made_by(&change.to))
     });
     links
-}
-
-/// A value says which object is meant, as `existingTemplate` would, and so that it is made elsewhere.
-fn names(value: &str, link: &Link, rendering: &Rendering) -> bool {
-    let Reference { name, namespace, .. } = link.reference;
-    // If the chart has the object, only somewhere else, it did mean that one.
-    let is_rendered =
-        rendering.items.iter().chain(&rendering.data).any(|item| item.object.id.name == *name);
-    let is_name = value == name || (link.is_to_data() && name.ends_with(&format!("-{value}")));
-    !is_rendered && (is_name || value == namespace)
 }
 
 pub fn sightings<'a>(evidence: &'a Evidence) -> Vec<Sighting<'a>> {
@@ -111,7 +98,7 @@ impl Sighting<'_> {
     /// Where the name would be right in a release of another name.
     pub fn release_help(&self, evidence: &Evidence) -> Option<String> {
         let (release, reference) = (evidence.inputs.release.as_str(), self.link.reference);
-        let items = self.rendering.items.iter().chain(&self.rendering.data);
+        let items = self.rendering.objects();
         let fitting = items
             .filter(|item| reference.kind.matches(&item.object.id.kind))
             .filter(|_| self.cause.is_none() && evidence.templates.is_some())
