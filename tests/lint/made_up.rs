@@ -140,6 +140,9 @@ fn values_are_made_up_to_suit_their_use() {
         "{{ has (lower .Values.region) (list `east` `west`) }}",
         "{{ gt (int .Values.disk) 500 }}",
         "{{ empty .Values.disk }}",
+        "{{ semverCompare `<1.29.0-0` .Values.version }}",
+        "{{ regexMatch `^flatcar` .Values.os }}",
+        "{{ hasKey (dict `gpu` 1) .Values.flavor }}",
         "[{{ range $key, $_ := .Values.unset }}{{ upper $key }}{{ end }}]",
         "{{ merge (dict `a` 1) (.Values.other | default dict) | toJson }}",
     ];
@@ -147,7 +150,7 @@ fn values_are_made_up_to_suit_their_use() {
         .zip(fields)
         .map(|(n, field)| machine_template(&format!("t{n} @error"), &format!("a: {field}")));
     Chart::testing(STALE)
-        .values("{region: north, disk: 20}")
+        .values("{region: north, disk: 20, version: v1.30.1, os: ubuntu, flavor: small}")
         .template(&objects.collect::<String>())
         .check(&[]);
 }

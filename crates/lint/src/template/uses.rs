@@ -1,6 +1,7 @@
 //! How the templates use each value, which says what other values are worth trying.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::slice;
 use std::sync::Arc;
 
 use super::output::Guard;
@@ -15,6 +16,8 @@ const MAX_READS: usize = 3;
 pub enum Literal {
     Text(Arc<str>),
     Number(i64),
+    /// Major, minor and patch.
+    Version([u64; 3]),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,9 +80,20 @@ impl Uses {
         let paths = |value: &Value| value.paths().map(|(path, _)| path.clone()).collect::<Vec<_>>();
         match (function, args) {
             ("eq" | "ne" | "has" | "contains" | "hasPrefix" | "hasSuffix", _) => {
-                self.note_comparison(args, &[0]);
+                self.note_comparison(args, &spelled_out(args, &[0]));
             }
-            ("lt" | "le" | "gt" | "ge", _) => self.note_comparison(args, &[-1, 0, 1]),
+            ("lt" | "le" | "gt" | "ge", _) => {
+                self.note_comparison(args, &spelled_out(args, &[-1, 0, 1]));
+            }
+            ("semverCompare", [range, rest @ ..]) if let Some(range) = range.literal() => {
+                self.note_comparison(rest, &versions_around(range));
+            }
+            ("regexMatch", [pattern, rest @ ..]) if let Some(pattern) = pattern.literal() => {
+                self.note_comparison(rest, &words_of(pattern));
+            }
+            ("get" | "index" | "hasKey", [table, key]) => {
+                self.note_comparison(slice::from_ref(key), &keys_of(table));
+            }
             ("required", [_, value]) => self.required.extend(paths(value)),
             ("include", [name, _]) => self.helper_names.extend(paths(name)),
             ("omit" | "unset", [_, keys @ ..]) => {
@@ -110,26 +124,88 @@ impl Uses {
         }
     }
 
-    /// `offsets` lead from a number to those on each side of the comparison.
-    fn note_comparison(&mut self, args: &[Value], offsets: &[i64]) {
-        let forms = args.iter().flat_map(|arg| &arg.forms).flat_map(|form| match form {
-            Form::List(items) => items.iter().flat_map(|item| &item.forms).collect(),
-            form => vec![form],
-        });
-        let literals = forms.flat_map(|form| match form {
-            Form::Text(text) if wildcard::is_known(text) => vec![Literal::Text(text.clone())],
-            Form::Number(number) => {
-                offsets.iter().map(|by| Literal::Number(number.saturating_add(*by))).collect()
-            }
-            _ => Vec::new(),
-        });
-        let literals: Vec<_> = literals.collect();
+    fn note_comparison(&mut self, args: &[Value], literals: &[Literal]) {
         for reads in args.iter().map(|arg| arg.all_reads(Depth::Contents)) {
-            if reads.len() <= MAX_READS {
+            if reads.len() <= MAX_READS && !literals.is_empty() {
                 for (path, _) in reads.into_iter().filter(|(_, depth)| *depth == Depth::Contents) {
                     self.compared.entry(path).or_default().extend(literals.iter().cloned());
                 }
             }
         }
+    }
+}
+
+/// `offsets` lead from a number to those on each side of the comparison.
+fn spelled_out(args: &[Value], offsets: &[i64]) -> Vec<Literal> {
+    let forms = args.iter().flat_map(|arg| &arg.forms).flat_map(|form| match form {
+        Form::List(items) => items.iter().flat_map(|item| &item.forms).collect(),
+        form => vec![form],
+    });
+    let literals = forms.flat_map(|form| match form {
+        Form::Text(text) if wildcard::is_known(text) => vec![Literal::Text(text.clone())],
+        Form::Number(number) => {
+            offsets.iter().map(|by| Literal::Number(number.saturating_add(*by))).collect()
+        }
+        _ => Vec::new(),
+    });
+    literals.collect()
+}
+
+/// The versions on each side of each bound in a range such as `>=1.28.0-0, <1.31`.
+fn versions_around(range: &str) -> Vec<Literal> {
+    let mut versions = Vec::new();
+    let mut operator = "";
+    for word in range.split([' ', ',', '|']) {
+        let number = word.trim_start_matches(['<', '>', '=', '!', '~', '^']);
+        if number.len() < word.len() {
+            operator = &word[..word.len() - number.len()];
+        }
+        let parts = number.trim_start_matches('v').split(['.', '-']);
+        let mut parts = parts.map_while(|part| part.parse::<u64>().ok());
+        let Some(major) = parts.next() else { continue };
+        let [minor, patch] = [parts.next(), parts.next()].map(Option::unwrap_or_default);
+        let beyond = match (operator, minor) {
+            (">" | "<=", _) => [major, minor.saturating_add(1), 0],
+            (_, 0) => [major.saturating_sub(1), 0, 0],
+            _ => [major, minor - 1, 0],
+        };
+        versions.extend([[major, minor, patch], beyond].map(Literal::Version));
+    }
+    versions
+}
+
+/// The alternatives of a regular expression that are plain words.
+fn words_of(pattern: &str) -> Vec<Literal> {
+    let words = pattern.split('|').map(|word| word.trim_matches(['^', '$', '(', ')', '.', '*']));
+    let is_plain = |c: char| c.is_alphanumeric() || "-_/".contains(c);
+    let words = words.filter(|word| !word.is_empty() && word.chars().all(is_plain));
+    words.map(|word| Literal::Text(word.into())).collect()
+}
+
+/// Of a table that the template spells out.
+fn keys_of(table: &Value) -> Vec<Literal> {
+    let [Form::Dict(fields)] = table.forms.as_slice() else { return Vec::new() };
+    let key = |step: &Step| match step {
+        Step::Key(key) => Some(Literal::Text(key.clone())),
+        _ => None,
+    };
+    fields.borrow().keys().filter_map(key).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_bound_of_a_range_has_a_version_on_each_side() {
+        let expected = [[1, 28, 0], [1, 27, 0], [1, 31, 2], [1, 32, 0], [2, 0, 0], [1, 0, 0]];
+        let range = ">=1.28.0-0, <= v1.31.2 || ^2.x";
+        assert_eq!(versions_around(range), expected.map(Literal::Version));
+    }
+
+    #[test]
+    fn only_the_plain_words_of_a_pattern_are_tried() {
+        let expected = ["flatcar", "talos"].map(|word| Literal::Text(word.into()));
+        assert_eq!(words_of("^(flatcar|v[0-9]+|talos).*$"), expected);
     }
 }

@@ -54,9 +54,11 @@ impl<'a> OtherValues<'a> {
         let literals: Vec<_> = literals.take(MAX_LITERALS).collect();
         // The chart picks among words that it knows, and any other would be the user's mistake.
         let is_word = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
+        let is_bound = |literal: &Literal| matches!(literal, Literal::Version(_));
         let is_choice = is_word(old)
             && literals.contains(old)
-            && literals.iter().any(|other| is_word(other) && other != old);
+            && literals.iter().any(|other| is_word(other) && other != old)
+            && !self.uses.literals(leaf).any(is_bound);
         let alike = if is_choice { Vec::new() } else { self.alike(leaf, old, reads) };
         let mut alike = alike.into_iter().filter(is_fit);
         let first = alike.next().map(|value| {
@@ -148,6 +150,11 @@ fn as_value(literal: &Literal, old: &Value) -> Option<Value> {
         (Literal::Text(text), _) => Some((**text).into()),
         (Literal::Number(number), Value::String(_)) => Some(number.to_string().into()),
         (Literal::Number(number), _) => Some((*number).into()),
+        (Literal::Version([major, minor, patch]), _) => {
+            let prefix =
+                if old.as_str().is_some_and(|text| text.starts_with('v')) { "v" } else { "" };
+            Some(format!("{prefix}{major}.{minor}.{patch}").into())
+        }
     }
 }
 
