@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::runner::Override;
+use crate::values::ValuesPath;
 
 /// Something in a case's render that has to stay for a change to show anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +37,11 @@ pub struct Trial {
 }
 
 impl Trial {
+    /// The same for the same change in any case.
+    pub fn key(&self) -> (ValuesPath, String) {
+        (self.change.path.clone(), self.change.value.to_string())
+    }
+
     fn overlaps(&self, other: &Self) -> bool {
         let (own, theirs) = (&self.change, &other.change);
         // The two sides of a reference would still agree.

@@ -5,6 +5,7 @@
 
 mod batch;
 mod coverage;
+mod job;
 mod other_values;
 mod plan;
 mod reads;

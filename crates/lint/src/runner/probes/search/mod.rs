@@ -1,57 +1,28 @@
-//! Runs the made-up renders, the most telling first, and narrows each hit down to one value.
+//! Runs the made-up renders, the most telling first.
+
+mod narrow;
 
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::batch::{self, Aim, Trial};
+use super::batch::{self, Trial};
 use super::coverage::Novelty;
+use super::job::{Job, Need, Task};
 use super::plan::{Plan, Planner};
 use super::reads::Tracer;
-use super::verdict::{Hit, Verdict};
-use crate::evidence::{Case, Cause, Change, MadeUp, Variation};
+use super::verdict::Hit;
+use crate::evidence::{Case, Cause, MadeUp, Variation};
 use crate::finding::Omission;
-use crate::rendered::{Rendering, Watch};
+use crate::rendered::Watch;
 use crate::runner::gather::Reading;
 use crate::runner::parallel::in_parallel;
-use crate::runner::{Drift, Failure, Gatherer, Inputs, Override, Request, Variant};
-use crate::secrets::is_secret_path;
+use crate::runner::{Drift, Failure, Gatherer, Inputs};
 use crate::values::ValuesPath;
 use holdfast_core::problem::count;
 
 /// The longest name that Helm takes for a release.
 const LONGEST_RELEASE: usize = 53;
-const OTHER_NAMESPACE: &str = "another-namespace";
-
-struct Job {
-    /// Its index among the cases.
-    case: usize,
-    task: Task,
-}
-
-enum Task {
-    Empty { change: Override, otherwise: Option<Override> },
-    Drift(Drift),
-    LongRelease(String),
-    Namespace,
-    Values { trials: Vec<Trial>, hunt: Option<Hunt> },
-}
-
-/// A larger batch had hits. If these trials do not bring them on, the `rest` do.
-struct Hunt {
-    hits: BTreeSet<Hit>,
-    rest: Vec<Trial>,
-}
-
-/// A spare render is made only while the run is short, and the plan is whole without it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Need {
-    Planned,
-    /// It tests again what should be sound, or tries another form of a value.
-    Spare,
-    /// It only lengthens a finding's list of values.
-    Listing,
-}
 
 struct Search<'g, 'a, 'e> {
     gatherer: &'g mut Gatherer<'a, 'e>,
@@ -115,7 +86,7 @@ impl<'e> Search<'_, '_, 'e> {
     }
 
     fn add_trials(&mut self, need: Need, case: usize, mut trials: Vec<Trial>) {
-        trials.retain(|trial| !self.useless.contains(&key(trial)));
+        trials.retain(|trial| !self.useless.contains(&trial.key()));
         if !trials.is_empty() {
             self.add(need, case, Task::Values { trials, hunt: None });
         }
@@ -242,32 +213,8 @@ impl<'e> Search<'_, '_, 'e> {
                 return self.add(need, case, Task::Empty { change, otherwise: None });
             }
             Task::Drift(Drift::All) => return self.add_each_drift(case),
-            Task::Values { trials, hunt } if trials.len() > 1 => {
-                let is_blamed = |trial: &Trial| {
-                    trial.change.path.last_key().is_some_and(|key| has_word(&failure.cause, key))
-                        || shows(trial, &failure.cause)
-                };
-                let parts = batch::split(trials, is_blamed).into_iter();
-                let parts: Vec<_> = parts.chain(hunt.map(|hunt| hunt.rest)).collect();
-                return parts.into_iter().for_each(|part| self.add_trials(need, case, part));
-            }
-            Task::Values { mut trials, hunt } => {
-                hunt.into_iter().for_each(|hunt| self.add_trials(need, case, hunt.rest));
-                let Some(mut trial) = trials.pop() else { return };
-                self.useless.insert(key(&trial));
-                let Override { path, value } = trial.change.clone();
-                if !trial.fallbacks.is_empty() {
-                    trial.change.value = trial.fallbacks.remove(0);
-                    let task = Task::Values { trials: vec![trial], hunt: None };
-                    self.queue.insert(0, (need.max(Need::Spare), Job { case, task }));
-                }
-                // The made-up value differs from the real one by a single character.
-                if let Some(text) =
-                    value.as_str().filter(|text| text.len() > 4 || is_secret_path(&path))
-                    && !text.is_empty()
-                {
-                    failure.cause = failure.cause.replace(text, "<made up>");
-                }
+            Task::Values { trials, hunt } => {
+                let Some(path) = self.blame(need, case, trials, hunt, &mut failure) else { return };
                 format!("with {path} changed")
             }
             Task::Empty { change, .. } => format!("with {} empty", change.path),
@@ -277,78 +224,6 @@ impl<'e> Search<'_, '_, 'e> {
         };
         let what = format!("{} {how}", self.case(case).name());
         self.gatherer.skip(Omission::Render, what, failure);
-    }
-
-    /// Gives the cause under which to keep the render, if it is evidence.
-    fn take_values(
-        &mut self,
-        need: Need,
-        case: usize,
-        trials: Vec<Trial>,
-        hunt: Option<Hunt>,
-        rendering: &Rendering,
-    ) -> Option<Cause> {
-        let change =
-            |trial: &Trial| Change { to: trial.change.clone(), picks_target: trial.picks_target };
-        let cause = Cause::Values(trials.iter().map(change).collect());
-        let verdict = Verdict::of(self.tracer(case), &cause, rendering);
-        let open: BTreeSet<_> = verdict.hits.difference(&self.found).cloned().collect();
-        if open.iter().any(Hit::is_stale) {
-            // Without it, what changes by itself would be blamed on a value.
-            self.add_drift(case);
-        }
-        let is_evidence = !open.is_empty() || (trials.len() == 1 && !verdict.hits.is_empty());
-        let cause = is_evidence.then_some(cause);
-        let is_hunted = hunt.is_some();
-        if let Some(Hunt { hits, rest }) = hunt {
-            let elsewhere = hits.difference(&verdict.hits).filter(|hit| !self.found.contains(hit));
-            self.narrow(case, rest, elsewhere.cloned().collect(), "");
-        }
-        if let [trial] = trials.as_slice() {
-            if !trial.aims.is_disjoint(&verdict.upset) {
-                self.useless.insert(key(trial));
-            }
-            self.found.extend(verdict.hits);
-            return cause;
-        }
-        if !is_hunted {
-            self.repeat_hidden(need, case, &trials, &verdict.upset);
-        }
-        if !open.is_empty() {
-            self.narrow(case, trials, open, &verdict.changed);
-        } else if verdict.hits.iter().any(Hit::is_stale) {
-            let parts = batch::split(trials, |trial| shows(trial, &verdict.changed));
-            parts.into_iter().for_each(|part| self.add_trials(Need::Listing, case, part));
-        }
-        cause
-    }
-
-    /// Looks among `trials` for one that brings on each of `hits`.
-    fn narrow(&mut self, case: usize, trials: Vec<Trial>, hits: BTreeSet<Hit>, changed: &str) {
-        if hits.is_empty() {
-            return self.add_trials(Need::Listing, case, trials);
-        }
-        let likeliest = trials.iter().find(|trial| shows(trial, changed)).map(key);
-        let dangles = !hits.iter().all(Hit::is_stale);
-        let [trials, rest] = batch::split(trials, |trial| match &likeliest {
-            Some(likeliest) => key(trial) == *likeliest,
-            None => dangles && trial.side.is_some(),
-        });
-        if !trials.is_empty() {
-            self.add(Need::Planned, case, Task::Values { trials, hunt: Some(Hunt { hits, rest }) });
-        }
-    }
-
-    /// One change renamed or removed what others were to test, though the templates did not say so.
-    fn repeat_hidden(&mut self, need: Need, case: usize, trials: &[Trial], upset: &BTreeSet<Aim>) {
-        let hidden = trials.iter().filter(|trial| !trial.aims.is_disjoint(upset));
-        let hidden: Vec<_> =
-            hidden.map(|trial| Trial { aims: &trial.aims & upset, ..trial.clone() }).collect();
-        let parts = match hidden.len() < trials.len() {
-            true => [hidden, Vec::new()],
-            false => batch::split(hidden, |_| false),
-        };
-        parts.into_iter().for_each(|part| self.add_trials(need, case, part));
     }
 
     fn finish(self) {
@@ -362,39 +237,4 @@ impl<'e> Search<'_, '_, 'e> {
         let is_long = |case: &mut Case| matches!(case.made_up, Some(MadeUp::LongRelease(_)));
         evidence.long_cases = evidence.cases.extract_if(.., is_long).collect();
     }
-}
-
-impl Task {
-    fn changes(&self) -> Vec<Override> {
-        match self {
-            Self::Empty { change, .. } => vec![change.clone()],
-            Self::Values { trials, .. } => {
-                trials.iter().map(|trial| trial.change.clone()).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    fn request<'a>(&'a self, case: &'a Case, changes: &'a [Override]) -> Request<'a> {
-        let request = Request { changes, ..case.request() };
-        match self {
-            Self::Drift(drift) => Request { variant: Variant::Drifted(*drift), ..request },
-            Self::LongRelease(name) => Request { release: Some(name), ..request },
-            Self::Namespace => Request { namespace: Some(OTHER_NAMESPACE), ..request },
-            Self::Empty { .. } | Self::Values { .. } => request,
-        }
-    }
-}
-
-fn key(trial: &Trial) -> (ValuesPath, String) {
-    (trial.change.path.clone(), trial.change.value.to_string())
-}
-
-/// The made-up value can be seen in the text.
-fn shows(trial: &Trial, text: &str) -> bool {
-    trial.change.value.as_str().is_some_and(|value| value.len() > 4 && text.contains(value))
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    text.split(|c: char| !c.is_alphanumeric()).any(|own| own == word)
 }
