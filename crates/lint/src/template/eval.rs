@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use super::collections;
 use super::defaults::Defaults;
-use super::output::{Branch, Content, Guard, Guards, Output, Piece};
-use super::syntax::{BranchNode, CommandNode, Expr, ListNode, Node, Number, PipeNode};
+use super::frame::{Frame, steering};
+use super::output::{Branch, Content, Guard, Output, Piece};
+use super::syntax::{BranchNode, ListNode, Node};
 use super::uses::Collection;
 use super::value::{Depth, Form, FromLookup, Value, View};
 use super::{Facts, Helper, Loop, Parsed};
@@ -31,76 +32,6 @@ pub struct Run<'a, 'p> {
     pub stops: usize,
 }
 
-/// One template or helper being run.
-pub struct Frame {
-    file: FileId,
-    dot: Value,
-    variables: Vec<Variable>,
-    pub guards: Guards,
-    pieces: Vec<Piece>,
-    loops: Vec<Loop>,
-    assignments: usize,
-}
-
-struct Variable {
-    name: Arc<str>,
-    value: Value,
-    /// How many of the frame's blocks were open where it was declared.
-    depth: usize,
-}
-
-impl Frame {
-    pub fn place(&self, offset: usize) -> Place {
-        Place { file: self.file, offset }
-    }
-
-    fn write(&mut self, offset: usize, content: Content) {
-        self.pieces.push(Piece { place: self.place(offset), content, guards: self.guards.clone() });
-    }
-
-    fn declare(&mut self, name: &str, value: Value) {
-        self.variables.push(Variable { name: name.into(), value, depth: self.guards.len() });
-    }
-
-    pub fn is_in_loop(&self) -> bool {
-        self.guards.iter().any(|guard| guard.is_loop_over_values())
-    }
-
-    /// Inside a block the variable may also keep what it had.
-    pub fn assign(&mut self, name: &str, mut value: Value) {
-        self.assignments += 1;
-        let Some(variable) = self.variables.iter_mut().rfind(|variable| *variable.name == *name)
-        else {
-            return;
-        };
-        let guards = self.guards.get(variable.depth..).unwrap_or_default();
-        for guard in guards.iter().filter(|guard| guard.branch != Branch::Loop) {
-            guard.subject.collect_reads(Depth::Surface, &mut value.reads);
-        }
-        value.lookup = value.lookup.or_else(|| steering(guards));
-        if guards.iter().any(|guard| guard.is_loop_over_values()) {
-            let is_new = |form: &Form| {
-                !variable.value.has(form) && !matches!(form, Form::Values(_, View::Fallback))
-            };
-            let new: Vec<_> = value.forms.iter().filter(|form| is_new(form)).cloned().collect();
-            // The defaults that the loop itself runs over stay defaults.
-            let is_looped = |form: &Form| guards.iter().any(|guard| guard.subject.has(form));
-            new.iter().filter(|form| !is_looped(form)).for_each(|form| value.mark_per_item(form));
-        }
-        match guards {
-            [] => variable.value = value,
-            _ => variable.value.join(&value),
-        }
-    }
-}
-
-/// The lookups that decide whether these blocks run.
-fn steering(guards: &[Rc<Guard>]) -> Option<FromLookup> {
-    let lookup =
-        guards.iter().fold(None, |all, guard| FromLookup::both(all, guard.subject.lookup.as_ref()));
-    lookup.map(|lookup| FromLookup { offline: None, ..lookup })
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Block {
     If,
@@ -110,16 +41,7 @@ enum Block {
 
 impl Run<'_, '_> {
     pub fn body(&mut self, file: FileId, body: &ListNode, dot: Value) -> Vec<Piece> {
-        let mut frame = Frame {
-            file,
-            dot: dot.clone(),
-            variables: Vec::new(),
-            guards: Rc::new([]),
-            pieces: Vec::new(),
-            loops: Vec::new(),
-            assignments: 0,
-        };
-        frame.declare("$", dot);
+        let mut frame = Frame::new(file, dot);
         if self.depth < MAX_INCLUDE_DEPTH {
             self.depth += 1;
             self.list(&mut frame, body);
@@ -275,129 +197,6 @@ impl Run<'_, '_> {
                 });
             }
         }
-    }
-
-    fn pipeline(&mut self, frame: &mut Frame, pipe: &PipeNode) -> Value {
-        let last = pipe
-            .commands
-            .iter()
-            .fold(None, |piped, command| Some(self.command(frame, command, piped)));
-        last.unwrap_or_default()
-    }
-
-    fn command(&mut self, frame: &mut Frame, command: &CommandNode, piped: Option<Value>) -> Value {
-        let Some((head, operands)) = command.args.split_first().filter(|_| self.facts.spend())
-        else {
-            return Value::default();
-        };
-        let mut args: Vec<_> =
-            operands.iter().map(|operand| self.operand(frame, operand)).collect();
-        args.extend(piped);
-        if let Expr::Identifier(pos, name) = head {
-            return self.function(frame, name, pos.offset, operands, args);
-        }
-        let receiver = self.operand(frame, head);
-        match (receiver.forms.as_slice(), args.first().and_then(Value::literal)) {
-            ([Form::Files], Some(path)) => {
-                let file = self.parsed.chart.find(&format!("{}{path}", self.unit.folder));
-                file.map_or(Form::Other, Form::File).into()
-            }
-            _ if args.is_empty() => receiver,
-            _ => Value::derived(Form::Other, &args, Depth::Contents),
-        }
-    }
-
-    fn operand(&mut self, frame: &mut Frame, operand: &Expr) -> Value {
-        let (base, fields) = match operand {
-            Expr::Dot(_) => return frame.dot.clone(),
-            Expr::String(_, text) => return Form::Text(text.clone()).into(),
-            Expr::Number(_, Number::Int(number)) => return Form::Number(*number).into(),
-            Expr::Number(..) => return Form::Other.into(),
-            Expr::Bool(..) => return Form::Bool.into(),
-            Expr::Nil(_) => return Value::default(),
-            Expr::Pipe(_, pipe) => return self.pipeline(frame, pipe),
-            Expr::Identifier(pos, name) => {
-                return self.function(frame, name, pos.offset, &[], Vec::new());
-            }
-            Expr::Field(_, fields) => (frame.dot.clone(), fields),
-            Expr::Chain(_, base, fields) => (self.operand(frame, base), fields),
-            Expr::Variable(_, name, fields) => {
-                let variable = frame.variables.iter().rfind(|variable| *variable.name == **name);
-                (variable.map(|variable| variable.value.clone()).unwrap_or_default(), fields)
-            }
-        };
-        if let [.., release, revision] = fields.as_slice()
-            && (release.as_str(), revision.as_str()) == ("Release", "Revision")
-        {
-            self.facts.sites.revisions.insert(frame.place(operand.pos().offset));
-        }
-        if base.lookup.is_some() {
-            self.facts.sites.note_use_of_lookup(frame.place(operand.pos().offset));
-        }
-        fields.iter().fold(base, |value, field| self.field(&value, &Step::key(field)))
-    }
-
-    pub fn field(&mut self, value: &Value, step: &Step) -> Value {
-        let mut field = value.formless();
-        for form in &value.forms {
-            let owner = match form {
-                Form::Values(path, _) => Some(path.clone()),
-                _ => None,
-            };
-            if matches!(form, Form::Context | Form::Values(..))
-                && !self.overrides.is_empty()
-                && let Some(set) = self.overrides.get(&(owner, step.clone()))
-            {
-                field.join(set);
-                continue;
-            }
-            match (form, step) {
-                (Form::Context, Step::Key(key)) => field.add(match &**key {
-                    "Values" => Form::Values(self.unit.scope.clone(), View::Whole),
-                    "Files" => Form::Files,
-                    _ => Form::Other,
-                }),
-                (Form::Files, _) => field.add(Form::Files),
-                (Form::Values(path, View::Keys | View::Count), _) => {
-                    field.add(Form::Key(path.clone()))
-                }
-                (Form::Values(path, view), _) => {
-                    let path = match step {
-                        Step::Key(key) if &**key == "global" && *path == self.unit.scope => {
-                            &ValuesPath::default()
-                        }
-                        Step::Key(key) if &**key == "AsMap" => {
-                            field.add(form.clone());
-                            continue;
-                        }
-                        _ => path,
-                    };
-                    let view = if *view == View::Fallback { View::Fallback } else { View::Whole };
-                    field.add(Form::Values(path.join(step.clone()), view));
-                }
-                (Form::Dict(fields), _) => {
-                    let fields = fields.borrow();
-                    let hits = fields
-                        .iter()
-                        .filter(|(key, _)| *key == step || [*key, step].contains(&&Step::Each));
-                    hits.for_each(|(_, hit)| field.join(hit));
-                }
-                (Form::List(items), Step::Index(index)) => {
-                    items.get(*index).into_iter().for_each(|item| field.join(item))
-                }
-                (Form::List(items), _) => items.iter().for_each(|item| field.join(item)),
-                (Form::Found(call, path), _) => {
-                    let path = path.join(step.clone());
-                    let is_tested = self.guards.iter().any(|guard| guard.subject.lookup.is_some());
-                    self.facts.sites.note_field(*call, &path, is_tested);
-                    field.add(Form::Found(*call, path));
-                }
-                (Form::Through(_), Step::Key(_)) => field.add(form.clone()),
-                (Form::Through(_), _) => {}
-                _ => field.add(Form::Other),
-            }
-        }
-        field
     }
 }
 

@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::collections::{self, Change, Manner};
-use super::eval::{self, Frame, Run};
+use super::eval::{self, Run};
+use super::frame::Frame;
 use super::output::{Branch, Output};
 use super::syntax::{self, Expr};
 use super::value::{Depth, Fields, Form, Format, FromLookup, Indent, Value, View};

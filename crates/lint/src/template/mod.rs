@@ -3,6 +3,8 @@
 mod collections;
 mod defaults;
 mod eval;
+mod expression;
+mod frame;
 mod functions;
 mod outline;
 mod output;

@@ -1,0 +1,129 @@
+//! What a pipeline, an operand or a field may come to.
+
+use super::eval::Run;
+use super::frame::Frame;
+use super::syntax::{CommandNode, Expr, Number, PipeNode};
+use super::value::{Depth, Form, Value, View};
+use crate::values::{Step, ValuesPath};
+
+impl Run<'_, '_> {
+    pub fn pipeline(&mut self, frame: &mut Frame, pipe: &PipeNode) -> Value {
+        let last = pipe
+            .commands
+            .iter()
+            .fold(None, |piped, command| Some(self.command(frame, command, piped)));
+        last.unwrap_or_default()
+    }
+
+    fn command(&mut self, frame: &mut Frame, command: &CommandNode, piped: Option<Value>) -> Value {
+        let Some((head, operands)) = command.args.split_first().filter(|_| self.facts.spend())
+        else {
+            return Value::default();
+        };
+        let mut args: Vec<_> =
+            operands.iter().map(|operand| self.operand(frame, operand)).collect();
+        args.extend(piped);
+        if let Expr::Identifier(pos, name) = head {
+            return self.function(frame, name, pos.offset, operands, args);
+        }
+        let receiver = self.operand(frame, head);
+        match (receiver.forms.as_slice(), args.first().and_then(Value::literal)) {
+            ([Form::Files], Some(path)) => {
+                let file = self.parsed.chart.find(&format!("{}{path}", self.unit.folder));
+                file.map_or(Form::Other, Form::File).into()
+            }
+            _ if args.is_empty() => receiver,
+            _ => Value::derived(Form::Other, &args, Depth::Contents),
+        }
+    }
+
+    fn operand(&mut self, frame: &mut Frame, operand: &Expr) -> Value {
+        let (base, fields) = match operand {
+            Expr::Dot(_) => return frame.dot.clone(),
+            Expr::String(_, text) => return Form::Text(text.clone()).into(),
+            Expr::Number(_, Number::Int(number)) => return Form::Number(*number).into(),
+            Expr::Number(..) => return Form::Other.into(),
+            Expr::Bool(..) => return Form::Bool.into(),
+            Expr::Nil(_) => return Value::default(),
+            Expr::Pipe(_, pipe) => return self.pipeline(frame, pipe),
+            Expr::Identifier(pos, name) => {
+                return self.function(frame, name, pos.offset, &[], Vec::new());
+            }
+            Expr::Field(_, fields) => (frame.dot.clone(), fields),
+            Expr::Chain(_, base, fields) => (self.operand(frame, base), fields),
+            Expr::Variable(_, name, fields) => (frame.variable(name), fields),
+        };
+        if let [.., release, revision] = fields.as_slice()
+            && (release.as_str(), revision.as_str()) == ("Release", "Revision")
+        {
+            self.facts.sites.revisions.insert(frame.place(operand.pos().offset));
+        }
+        if base.lookup.is_some() {
+            self.facts.sites.note_use_of_lookup(frame.place(operand.pos().offset));
+        }
+        fields.iter().fold(base, |value, field| self.field(&value, &Step::key(field)))
+    }
+
+    pub fn field(&mut self, value: &Value, step: &Step) -> Value {
+        let mut field = value.formless();
+        for form in &value.forms {
+            let owner = match form {
+                Form::Values(path, _) => Some(path.clone()),
+                _ => None,
+            };
+            if matches!(form, Form::Context | Form::Values(..))
+                && !self.overrides.is_empty()
+                && let Some(set) = self.overrides.get(&(owner, step.clone()))
+            {
+                field.join(set);
+                continue;
+            }
+            match (form, step) {
+                (Form::Context, Step::Key(key)) => field.add(match &**key {
+                    "Values" => Form::Values(self.unit.scope.clone(), View::Whole),
+                    "Files" => Form::Files,
+                    _ => Form::Other,
+                }),
+                (Form::Files, _) => field.add(Form::Files),
+                (Form::Values(path, View::Keys | View::Count), _) => {
+                    field.add(Form::Key(path.clone()))
+                }
+                (Form::Values(path, view), _) => {
+                    let path = match step {
+                        Step::Key(key) if &**key == "global" && *path == self.unit.scope => {
+                            &ValuesPath::default()
+                        }
+                        Step::Key(key) if &**key == "AsMap" => {
+                            field.add(form.clone());
+                            continue;
+                        }
+                        _ => path,
+                    };
+                    let view = if *view == View::Fallback { View::Fallback } else { View::Whole };
+                    field.add(Form::Values(path.join(step.clone()), view));
+                }
+                (Form::Dict(fields), _) => {
+                    let fields = fields.borrow();
+                    let hits = fields
+                        .iter()
+                        .filter(|(key, _)| *key == step || [*key, step].contains(&&Step::Each));
+                    hits.for_each(|(_, hit)| field.join(hit));
+                }
+                (Form::List(items), Step::Index(index)) => {
+                    items.get(*index).into_iter().for_each(|item| field.join(item))
+                }
+                (Form::List(items), _) => items.iter().for_each(|item| field.join(item)),
+                (Form::Found(call, path), _) => {
+                    let path = path.join(step.clone());
+                    let is_tested = self.guards.iter().any(|guard| guard.subject.lookup.is_some());
+                    self.facts.sites.note_field(*call, &path, is_tested);
+                    field.add(Form::Found(*call, path));
+                }
+                (Form::Through(_), Step::Key(_)) => field.add(form.clone()),
+                (Form::Through(_), _) => {}
+                _ => field.add(Form::Other),
+            }
+        }
+        field
+    }
+}
