@@ -4,6 +4,7 @@ mod chart;
 mod config;
 mod evidence;
 mod finding;
+mod hiding;
 mod locate;
 mod rendered;
 mod rules;
@@ -55,7 +56,7 @@ pub fn chart(path: &Path, helm: &Path, options: &Options) -> Result<Outcome> {
         let mut outcome = Outcome::default();
         let mut evidence = Evidence::new(Some(&templates), options.inputs, options.config);
         templates.unread.iter().for_each(|(file, why)| outcome.skip(&name, file, why));
-        collect_secrets(&chart, &fixtures, &mut evidence);
+        hiding::learn_values(&chart, &fixtures, &mut evidence);
         match chart.units.first().is_some_and(|root| root.is_library) {
             true => library(&templates, &mut outcome)?,
             false => {
@@ -136,57 +137,19 @@ fn gather(
     Ok(())
 }
 
-/// From every source of values, since a render that fails shows none of them.
-fn collect_secrets(chart: &Chart, fixtures: &[Fixture], evidence: &mut Evidence) {
-    let (inputs, secrets) = (evidence.inputs, &mut evidence.secrets);
-    let defaults = chart
-        .units
-        .iter()
-        .filter_map(|unit| chart.yaml(&format!("{}values.yaml", unit.folder)).ok());
-    let files = inputs.values.iter().chain(fixtures.iter().flat_map(|fixture| &fixture.0));
-    let given = files
-        .flat_map(Source::documents)
-        .flat_map(|document| document.values().unwrap_or_default());
-    defaults.chain(given).for_each(|values| secrets.add_values(&values));
-    inputs.sets.iter().for_each(|set| secrets.add_assignments(&set.assignments));
-    for unit in &chart.units {
-        for path in chart.under(&unit.folder).map(|file| &chart.file(file).path) {
-            secrets.add_path(format!("{}{}", unit.rendered_as, &path[unit.folder.len()..]));
-            secrets.add_path(chart.shown(path));
-        }
-    }
-    let files = inputs.values.iter().chain(fixtures.iter().flat_map(|fixture| &fixture.0));
-    files.for_each(|file| secrets.add_path(file.name()));
-}
-
 fn judge(name: &str, evidence: &mut Evidence, outcome: &mut Outcome) {
-    let secrets = &mut evidence.secrets;
-    for case in &evidence.cases {
-        let varied = case.variations.iter().map(|variation| &variation.rendering);
-        varied.chain([&case.rendering]).for_each(|rendering| secrets.extend(&rendering.secrets));
-        let files = case.rendering.items.iter().flat_map(|item| &item.files);
-        files.flat_map(|file| &file.key).for_each(|key| secrets.add_path(key));
-        for file in &case.rendering.unread {
+    for rendering in evidence.cases.iter().map(|case| &case.rendering) {
+        for file in &rendering.unread {
             outcome.skip(name, format!("a document of {file}"), "it is not a Kubernetes object");
         }
-        for script in &case.rendering.scripts {
+        for script in &rendering.scripts {
             if let Some((why, _)) = &script.unread {
-                outcome.skip(
-                    name,
-                    format!("the script of {}", script.container.title),
-                    why.to_string(),
-                );
+                let what = format!("the script of {}", script.container.title);
+                outcome.skip(name, what, why.to_string());
             }
         }
     }
-    let names = evidence
-        .cases
-        .iter()
-        .flat_map(|case| &case.rendering.items)
-        .map(|item| &item.object.id.name);
-    names
-        .chain([&evidence.inputs.release, &evidence.inputs.namespace])
-        .for_each(|public| secrets.except(public));
+    hiding::learn_renders(evidence);
     for rule in RuleId::ALL {
         let severity = |finding: &Finding| evidence.config.lint.severity(rule, finding.severity);
         let found = (rule.rule().check)(evidence).into_iter();
@@ -195,20 +158,7 @@ fn judge(name: &str, evidence: &mut Evidence, outcome: &mut Outcome) {
         );
     }
     outcome.merge();
-    let secrets = &mut evidence.secrets;
-    outcome.findings.iter().flat_map(|found| &found.values).for_each(|path| secrets.add_path(path));
-    for finding in &mut outcome.findings {
-        finding.message = secrets.scrub(&finding.message);
-        if finding.rule == RuleId::RenderFailed {
-            finding.message = runner::shortened(&finding.message);
-        }
-        finding.help = secrets.scrub(&finding.help);
-        finding.location.snippet =
-            finding.location.snippet.as_deref().map(|line| secrets.scrub_line(line));
-    }
-    for skipped in &mut outcome.skipped {
-        skipped.reason = runner::shortened(&secrets.scrub(&skipped.reason));
-    }
+    hiding::apply(&mut evidence.secrets, outcome);
 }
 
 /// Runs the template parser and analysis, and the shell analysis, on any text.
