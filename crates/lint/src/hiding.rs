@@ -11,10 +11,7 @@ use holdfast_core::manifest::Source;
 /// From every source of values, since a render that fails shows none of them.
 pub fn learn_values(chart: &Chart, fixtures: &[Fixture], evidence: &mut Evidence) {
     let (inputs, secrets) = (evidence.inputs, &mut evidence.secrets);
-    let defaults = chart
-        .units
-        .iter()
-        .filter_map(|unit| chart.yaml(&format!("{}values.yaml", unit.folder)).ok());
+    let defaults = chart.units.iter().map(|unit| chart.defaults(unit));
     let files = inputs.values.iter().chain(fixtures.iter().flat_map(|fixture| &fixture.0));
     let given = files
         .clone()

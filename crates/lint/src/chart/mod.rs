@@ -160,6 +160,11 @@ impl Chart {
         self.yaml(&format!("{folder}Chart.yaml"))
     }
 
+    /// The `values.yaml` of the root chart or a subchart. Helm reports one that does not parse.
+    pub fn defaults(&self, unit: &Unit) -> Value {
+        self.yaml(&format!("{}values.yaml", unit.folder)).unwrap_or_default()
+    }
+
     /// The first document of a file; null if there is none.
     pub fn yaml(&self, path: &str) -> Result<Value> {
         let Some(id) = self.find(path) else { return Ok(Value::Null) };

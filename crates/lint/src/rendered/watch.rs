@@ -8,8 +8,15 @@ use holdfast_core::refs::Role;
 /// An immutable object, or a Secret or ConfigMap that a node's files come from.
 pub struct Watch<'a> {
     pub item: &'a Item,
-    /// For a file: what names it, and the keys that it takes, unless it takes all.
-    pub reader: Option<(&'a Item, Option<Vec<&'a str>>)>,
+    /// For a Secret or ConfigMap.
+    pub reader: Option<Reader<'a>>,
+}
+
+/// What takes a node's files from a Secret or ConfigMap.
+pub struct Reader<'a> {
+    pub item: &'a Item,
+    /// `None` if it takes all.
+    keys: Option<Vec<&'a str>>,
 }
 
 pub enum Effect {
@@ -29,8 +36,8 @@ impl Rendering {
                 let files = reader.files.iter().filter(|file| file.source.names(&item.object.id));
                 let keys: Vec<_> = files.map(|file| file.key.as_deref()).collect();
                 if !keys.is_empty() {
-                    watches
-                        .push(Watch { item, reader: Some((reader, keys.into_iter().collect())) });
+                    let reader = Reader { item: reader, keys: keys.into_iter().collect() };
+                    watches.push(Watch { item, reader: Some(reader) });
                 }
             }
         }
@@ -54,7 +61,7 @@ impl<'a> Watch<'a> {
     }
 
     fn content_of(&self, item: &Item) -> Value {
-        let Some((_, keys)) = &self.reader else { return item.object.shaping_spec() };
+        let Some(Reader { keys, .. }) = &self.reader else { return item.object.shaping_spec() };
         let binary = item.object.body["binaryData"].as_object().into_iter().flatten();
         let texts =
             pod::contents(&item.object).into_iter().map(|(key, (_, text))| (key, text.into()));
@@ -66,7 +73,7 @@ impl<'a> Watch<'a> {
     /// them does so for any change of its own.
     pub fn renamed_by(&self, own: &'a Rendering) -> Vec<&'a Item> {
         let mut items = vec![self.item];
-        if let Some((reader, _)) = &self.reader {
+        if let Some(Reader { item: reader, .. }) = &self.reader {
             let pools = own.holders_of(reader).filter(|holder| holder.role.is_pool());
             let references = pools.chain([*reader]).flat_map(|pool| &pool.references);
             let templates = references.filter_map(|reference| own.named(reference));
@@ -80,7 +87,7 @@ impl<'a> Watch<'a> {
             item.role == Role::ControlPlane && rolling_part(item) != rolling_part(twin)
         };
         let versions = |rendering: &Rendering| -> Vec<_> {
-            let pools = self.reader.iter().flat_map(|(reader, _)| rendering.holders_of(reader));
+            let pools = self.reader.iter().flat_map(|reader| rendering.holders_of(reader.item));
             pools
                 .map(|pool| pool.object.body["spec"]["template"]["spec"]["version"].clone())
                 .collect()

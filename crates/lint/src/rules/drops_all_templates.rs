@@ -90,9 +90,6 @@ fn no_pools(evidence: &Evidence, case: &Case) -> Option<Finding> {
     let message = format!("{} renders no worker pool, while {} does", file.name(), other.name());
     let help = "an upgrade to these values would delete every pool; check the fixture's keys, or silence this if it is meant";
     let location = evidence.locator.location(&other.rendering, &pool.position("/kind"));
-    Some(
-        Finding::new(RuleId::DropsAllTemplates, location, message, help)
-            .shown_by(file.name())
-            .warning_if(true),
-    )
+    let finding = Finding::new(RuleId::DropsAllTemplates, location, message, help);
+    Some(Finding { severity: Severity::Warning, ..finding }.shown_by(file.name()))
 }

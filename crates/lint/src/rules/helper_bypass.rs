@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Rule, RuleId};
+use crate::chart::Chart;
 use crate::config::LintConfig;
 use crate::evidence::Evidence;
 use crate::finding::{Finding, Severity};
@@ -88,7 +89,7 @@ fn collections_of_objects(evidence: &Evidence, templates: &Templates) -> BTreeSe
     lines.into_iter().flat_map(Line::collections).collect()
 }
 
-fn is_list(chart: &crate::chart::Chart, collection: &ValuesPath) -> bool {
+fn is_list(chart: &Chart, collection: &ValuesPath) -> bool {
     !collection.steps().contains(&Step::Each)
         && chart.yaml("values.yaml").is_ok_and(|values| collection.get(&values).is_array())
 }

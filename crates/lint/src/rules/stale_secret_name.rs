@@ -19,7 +19,7 @@ fn check(evidence: &Evidence) -> Vec<Finding> {
 
 /// It names the keys that change, and shows nothing of their contents.
 fn finding(evidence: &Evidence, sighting: Sighting) -> Option<Finding> {
-    let (item, (reader, _)) = (sighting.watch.item, sighting.watch.reader.as_ref()?);
+    let (item, reader) = (sighting.watch.item, sighting.watch.reader.as_ref()?.item);
     let (own, other) = (sighting.watch.content(), &sighting.other);
     let keys = [&own, other].into_iter().filter_map(|content| content.as_object());
     let keys = keys.flat_map(|content| content.keys()).filter(|key| own[key] != other[key]);

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{Failure, Fixture, Renderer, Request, Variant};
+use crate::chart::Chart;
 use crate::values::{Step, ValuesPath};
 use holdfast_core::manifest::Source;
 
@@ -90,10 +91,10 @@ fn lay_over(values: &mut Value, top: &Value, lists: Lists) {
 }
 
 /// The keys that the chart's own values have under `path`.
-pub fn default_keys(chart: &crate::chart::Chart, path: &ValuesPath) -> Vec<String> {
+pub fn default_keys(chart: &Chart, path: &ValuesPath) -> Vec<String> {
     let keys = chart.units.iter().filter_map(|unit| {
         let within = unit.own_path(path)?;
-        let defaults = chart.yaml(&format!("{}values.yaml", unit.folder)).ok()?;
+        let defaults = chart.defaults(unit);
         Some(within.get(&defaults).as_object()?.keys().cloned().collect::<Vec<_>>())
     });
     keys.flatten().collect()

@@ -98,10 +98,8 @@ impl<'a> Parsed<'a> {
         let name = |(unit, values): &(&Unit, serde_json::Value)| {
             Some(unit.own_path(path)?.get(values).as_str()?.into())
         };
-        let read = |unit: &'a Unit| {
-            Some((unit, self.chart.yaml(&format!("{}values.yaml", unit.folder)).ok()?))
-        };
-        let all = self.defaults.get_or_init(|| self.chart.units.iter().filter_map(read).collect());
+        let read = |unit: &'a Unit| (unit, self.chart.defaults(unit));
+        let all = self.defaults.get_or_init(|| self.chart.units.iter().map(read).collect());
         all.iter().find_map(name)
     }
 }
