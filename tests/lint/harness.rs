@@ -22,6 +22,8 @@ pub fn holdfast(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_helm-holdfast"));
     command.current_dir(folder).env("HELM_BIN", &helms()[0]);
     command.env_remove("HELM_NAMESPACE").env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+    // Most of a short run of Helm is its start, and a fifth of that is Go's garbage collector.
+    command.envs([("GOGC", "off"), ("GOMEMLIMIT", "256MiB"), ("GOMAXPROCS", "1")]);
     command
 }
 

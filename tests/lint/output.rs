@@ -24,12 +24,14 @@ fn each_format() {
 
 #[test]
 fn colour_only_where_it_is_wanted() {
-    assert!(Run::of(partial_hash("human").env("CLICOLOR_FORCE", "1")).stdout.contains('\x1b'));
-    assert!(
-        !Run::of(partial_hash("human").env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1"))
-            .stdout
-            .contains('\x1b')
-    );
+    let chart = Chart::testing("").template("{{ fail `no` }}");
+    let is_coloured = |switches: &[&str]| {
+        let mut command = holdfast(chart.path());
+        command.args(["lint", "."]).envs(switches.iter().map(|name| (name, "1")));
+        Run::of(&mut command).stdout.contains('\x1b')
+    };
+    assert!(is_coloured(&["CLICOLOR_FORCE"]));
+    assert!(!is_coloured(&["CLICOLOR_FORCE", "NO_COLOR"]));
 }
 
 #[test]
