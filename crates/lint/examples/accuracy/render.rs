@@ -37,19 +37,6 @@ impl Render {
             .count()
     }
 
-    /// The templates that have another spec in `other`, under the same name.
-    pub fn stale(&self, other: &Self) -> usize {
-        let differs = |own: &&Object| {
-            other
-                .templates()
-                .any(|twin| twin.id == own.id && twin.shaping_spec() != own.shaping_spec())
-        };
-        // The ClusterClass controller copies a bootstrap template anew when it changes.
-        let has_class = self.with_role(Role::ClusterClass).next().is_some();
-        let is_copied = |own: &&Object| has_class && own.id.kind.group.starts_with("bootstrap.");
-        self.templates().filter(|own| !is_copied(own)).filter(differs).count()
-    }
-
     /// The infrastructure of some Cluster is marked `keep`.
     pub fn keeps_infrastructure(&self) -> bool {
         self.with_role(Role::Cluster).any(|cluster| {
