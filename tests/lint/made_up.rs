@@ -75,6 +75,19 @@ fn value_by_which_the_user_picks_a_template_breaks_no_reference() {
 }
 
 #[test]
+fn value_that_renames_or_removes_every_template_of_a_list_is_the_charts_to_follow() {
+    for objects in [
+        machine_template("x-{{ .name }}{{ $.Values.suffix }}", "a: b"),
+        under("not $.Values.spot", &machine_template("x-{{ .name }}", "a: b")),
+    ] {
+        let holder = pool("p", KIND, "x-{{ .Values.size }} @error");
+        let listed = format!("{{{{- range .Values.sizes }}}}\n{objects}{{{{- end }}}}\n{holder}");
+        let values = "{sizes: [{name: big}], size: big}";
+        Chart::testing(DANGLING).values(values).template(&listed).check(&[]);
+    }
+}
+
+#[test]
 fn switch_that_leaves_a_named_template_to_the_user_breaks_no_reference() {
     let with = |switch: &str, mark: &str| {
         let name = "{{ .Values.template.name }}";

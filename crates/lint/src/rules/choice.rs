@@ -6,8 +6,11 @@ use crate::rendered::{Link, Rendering};
 use crate::runner::Override;
 use crate::values::{ValuesPath, children};
 
-/// By Helm's conventions, a switch with one of these in its key leaves an object to the user.
-const OPT_OUTS: [&str; 3] = ["create", "existing", "external"];
+/// By Helm's conventions, this switch leaves it to the user to make an object.
+pub fn is_opt_out(switch: &ValuesPath) -> bool {
+    let key = switch.last_key().unwrap_or_default().to_lowercase();
+    ["create", "existing", "external"].iter().any(|word| key.contains(word))
+}
 
 /// A reference that dangles in `other`, a render of the case with changed values.
 pub struct Choice<'a, 'e> {
@@ -42,9 +45,7 @@ impl Choice<'_, '_> {
             .filter(|(_, value)| value.as_str().is_some_and(|text| self.is_name(text)))
             .map(|(step, _)| map.join(step))
             .filter(|name| name != switch);
-        let key = switch.last_key().unwrap_or_default().to_lowercase();
-        let opts_out = OPT_OUTS.iter().any(|word| key.contains(word));
-        names.any(|name| opts_out || self.moves_alone_with(&name))
+        names.any(|name| is_opt_out(switch) || self.moves_alone_with(&name))
     }
 
     /// The reference has changed, and the object that it meant does not take its name from `name`.

@@ -1,6 +1,6 @@
 //! The rules, one file each. A rule's text serves both `explain` and `docs/rules.md`.
 
-mod choice;
+pub mod choice;
 pub mod dangling;
 mod dangling_secret_ref;
 mod dangling_template_ref;

@@ -6,6 +6,7 @@ use super::batch::{Aim, End};
 use super::plan::Want;
 use super::reads::{Tracer, is_read, is_tested, leaves, tested};
 use crate::rendered::Link;
+use crate::rules::choice::is_opt_out;
 use crate::values::ValuesPath;
 
 /// What one side of a reference reads and the other does not.
@@ -42,7 +43,15 @@ pub fn picks(tracer: Tracer, link: &Link) -> BTreeSet<ValuesPath> {
         && own.iter().any(|leaf| !target.reads(leaf));
     let all = own.union(&theirs).cloned();
     if is_given || is_other_list {
-        return all.chain(tested(&target.conditions, values)).collect();
+        // The user picks an item of the list. What renames or removes every item is the chart's.
+        let is_for_all_items = |leaf: &ValuesPath| {
+            is_other_list
+                && !holder.reads(leaf)
+                && !target.loops.iter().any(|list| list.covers(leaf))
+                && !is_opt_out(leaf)
+        };
+        let all = all.chain(tested(&target.conditions, values));
+        return all.filter(|leaf| !is_for_all_items(leaf)).collect();
     }
     // With `--release`, the user has made the two agree.
     let is_release = |leaf: &ValuesPath| *leaf.get(values) == tracer.evidence.inputs.release;
