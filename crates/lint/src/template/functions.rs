@@ -1,6 +1,7 @@
 //! What Helm's template functions do to collections. Any other function only passes on what it read.
 
 use std::rc::Rc;
+use std::slice;
 use std::sync::Arc;
 
 use super::collections::{self, Change, Manner};
@@ -61,9 +62,11 @@ impl Run<'_, '_> {
                 Form::List(Rc::new(items.collect())).into()
             }
             ("first" | "last", [list]) => self.field(list, &Step::Each),
-            ("hasKey", [map, key]) => {
-                Value::derived(Form::Bool, &[self.field(map, &key.as_step())], Depth::Surface)
-            }
+            ("hasKey", [map, key]) => Value::derived(
+                Form::Bool,
+                &[self.descend(map, slice::from_ref(key))],
+                Depth::Surface,
+            ),
             ("dict", _) => self.dict(frame, &args),
             ("set", [map, key, value]) => self.set(frame, map, key, value),
             ("append" | "push" | "prepend", [list, item]) => append(frame, list.clone(), item),
