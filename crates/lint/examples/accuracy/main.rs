@@ -9,25 +9,33 @@ mod subject;
 use std::collections::BTreeMap;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, bail};
 use rayon::prelude::*;
 
 use self::faults::Fault;
 use self::measure::{Planted, Report};
 use self::subject::Subject;
+use holdfast_lint::RuleId;
+
+const USAGE: &str = "usage: hack/accuracy [--forms N] [--rule RULE]... LIST";
 
 fn main() -> Result<()> {
     let args: Vec<_> = env::args().skip(1).collect();
-    let (binary, list, forms) = match args.as_slice() {
-        [binary, list] => (binary, list, usize::MAX),
-        [binary, flag, forms, list] if flag == "--forms" => {
-            (binary, list, forms.parse().context("--forms takes a number")?)
+    let [binary, flags @ .., list] = args.as_slice() else { bail!(USAGE) };
+    let (mut forms, mut rules) = (usize::MAX, Vec::new());
+    for pair in flags.chunks(2) {
+        match pair {
+            [flag, count] if flag == "--forms" => forms = count.parse().context(USAGE)?,
+            [flag, id] if flag == "--rule" => {
+                rules.push(RuleId::try_from(id.clone()).map_err(Error::msg)?);
+            }
+            _ => bail!(USAGE),
         }
-        _ => bail!("usage: hack/accuracy [--forms N] LIST"),
-    };
+    }
     let text = fs::read_to_string(list).with_context(|| format!("cannot read {list}"))?;
     let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-    let faults = faults::all();
+    let mut faults = faults::all();
+    faults.retain(|fault| rules.is_empty() || rules.contains(&fault.rule));
     let measure_line = |(turn, line): (usize, &&str)| {
         let subject = Subject::new(binary, line, turn);
         let report = measure::chart(&subject, &faults, forms)

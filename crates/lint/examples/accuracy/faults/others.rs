@@ -69,8 +69,13 @@ fn other_secret(chart: &Original) -> Vec<Planting> {
     with_secret(chart, "planted-files-2")
 }
 
+/// A template names the Secret, and the chart's is in that template's namespace.
 fn has_file(_: &Render, new: &Render) -> bool {
-    new.mentions(|kind| kind.ends_with("Template"), SECRET)
+    let secret = new.objects.iter().find(|object| object.id.name.starts_with("planted-files-"));
+    new.templates().any(|template| {
+        template.body.to_string().contains(SECRET)
+            && secret.is_some_and(|secret| secret.id.namespace == template.id.namespace)
+    })
 }
 
 fn no_templates(chart: &Original) -> Vec<Planting> {
