@@ -98,7 +98,9 @@ fn is_real(error: &ValidationError, change: &Override, values: &Value, above: us
         _ if depth >= steps.len() => true,
         ErrorKind::Required { want } => {
             let map = steps[..depth].iter().cloned().collect::<ValuesPath>();
-            want.iter().any(|key| map.get(values)[key].is_null() || steps[depth] == Step::key(key))
+            // The schema's root is there already, and for a global it is not where the path starts.
+            let is_lacking = |key: &str| depth > above && map.get(values)[key].is_null();
+            want.iter().any(|key| is_lacking(key) || steps[depth] == Step::key(key))
         }
         ErrorKind::AdditionalProperties { .. }
         | ErrorKind::Type { .. }
@@ -110,6 +112,16 @@ fn is_real(error: &ValidationError, change: &Override, values: &Value, above: us
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_a_subchart_requires_does_not_keep_a_global_from_changing() {
+        let path = |text: &str| ValuesPath::try_from(text.to_owned()).unwrap();
+        let (folder, rendered_as) = Default::default();
+        let unit = Unit { folder, rendered_as, scope: path("sub"), is_library: false };
+        let schema = Schema::new(&unit, json!({"required": ["network"]}));
+        let change = Override { path: path("global.zone"), value: json!("b") };
+        assert!(schema.accepts(&change, &json!({"global": {"zone": "a"}, "sub": {"network": 1}})));
+    }
 
     #[test]
     fn value_is_judged_along_with_the_siblings_that_it_has() {
