@@ -179,6 +179,10 @@ fn only_a_collection_whose_entries_become_objects_counts() {
         "---\napiVersion: cluster.x-k8s.io/v1beta1\nkind: MachinePool\nmetadata: {name: p}",
         " @error",
     );
+    with(
+        "---\napiVersion: {{ default `a.io` .group }}/{{ default `v1` .version }}\nkind: MachinePool\nmetadata: {name: p}",
+        " @error",
+    );
     with("  - class: worker", " @error");
 }
 

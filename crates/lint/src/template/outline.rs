@@ -93,7 +93,7 @@ impl Definition<'_> {
     /// A machine's kind whose group the text does not tell is taken to be Cluster API's.
     pub fn group_kind(&self) -> GroupKind {
         let mut kind = GroupKind::of(&self.api_version, &self.kind);
-        if kind.group.is_empty()
+        if !kind.group.contains(char::is_alphabetic)
             && self.api_version.contains(UNKNOWN)
             && kind.kind.contains("Machine")
         {
