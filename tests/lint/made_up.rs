@@ -75,6 +75,32 @@ fn value_by_which_the_user_picks_a_template_breaks_no_reference() {
 }
 
 #[test]
+fn value_that_renames_or_removes_every_template_of_a_list_is_the_charts_to_follow() {
+    for objects in [
+        machine_template("x-{{ .name }}{{ $.Values.suffix }}", "a: b"),
+        under("not $.Values.spot", &machine_template("x-{{ .name }}", "a: b")),
+    ] {
+        let holder = pool("p", KIND, "x-{{ .Values.size }} @error");
+        let listed = format!("{{{{- range .Values.sizes }}}}\n{objects}{{{{- end }}}}\n{holder}");
+        let values = "{sizes: [{name: big}], size: big}";
+        Chart::testing(DANGLING).values(values).template(&listed).check(&[]);
+    }
+}
+
+#[test]
+fn switch_that_leaves_a_named_template_to_the_user_breaks_no_reference() {
+    let with = |switch: &str, mark: &str| {
+        let name = "{{ .Values.template.name }}";
+        let objects = under(&format!(".Values.template.{switch}"), &machine_template(name, "a: b"))
+            + &pool("p", KIND, &format!("{name}{mark}"));
+        let values = format!("template: {{name: shared, {switch}: true}}");
+        Chart::testing(DANGLING).values(&values).template(&objects).check(&[]);
+    };
+    with("create", "");
+    with("onDemand", " @error");
+}
+
+#[test]
 fn choice_among_the_charts_own_words_gets_no_other_word() {
     let template = machine_template("t", "a: b");
     let objects =
@@ -127,6 +153,9 @@ fn values_are_made_up_to_suit_their_use() {
         "{{ has (lower .Values.region) (list `east` `west`) }}",
         "{{ gt (int .Values.disk) 500 }}",
         "{{ empty .Values.disk }}",
+        "{{ semverCompare `<1.29.0-0` .Values.version }}",
+        "{{ regexMatch `^flatcar` .Values.os }}",
+        "{{ hasKey (dict `gpu` 1) .Values.flavor }}",
         "[{{ range $key, $_ := .Values.unset }}{{ upper $key }}{{ end }}]",
         "{{ merge (dict `a` 1) (.Values.other | default dict) | toJson }}",
     ];
@@ -134,7 +163,7 @@ fn values_are_made_up_to_suit_their_use() {
         .zip(fields)
         .map(|(n, field)| machine_template(&format!("t{n} @error"), &format!("a: {field}")));
     Chart::testing(STALE)
-        .values("{region: north, disk: 20}")
+        .values("{region: north, disk: 20, version: v1.30.1, os: ubuntu, flavor: small}")
         .template(&objects.collect::<String>())
         .check(&[]);
 }
