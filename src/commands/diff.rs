@@ -8,12 +8,13 @@ use super::args::Holding;
 use super::wrapper::handoff::Purpose;
 use super::wrapper::{Expected, Manual, ReleaseContext, Wrapper};
 use crate::cluster::block_on;
-use crate::helm::{SignalForwarder, Verb};
+use crate::helm::{Feature, SignalForwarder, Verb};
 use crate::report;
 use crate::report::preview::{self, Format};
 
 pub const MANUAL: Manual = Manual {
     verb: Verb::Upgrade,
+    needs: Feature::ServerDryRun,
     flags: <Flags as clap::Args>::augment_args,
     usage: "helm holdfast diff RELEASE CHART [flags of `helm upgrade`] [OPTIONS]",
     about: "Show which pools an upgrade would create, roll, delete or orphan, and what becomes of each template.\n\

@@ -7,10 +7,11 @@ use super::args::Holding;
 use super::upgrade;
 use super::wrapper::{Manual, Wrapper};
 use crate::cluster::block_on;
-use crate::helm::{SignalForwarder, Verb};
+use crate::helm::{Feature, SignalForwarder, Verb};
 
 pub const MANUAL: Manual = Manual {
     verb: Verb::Install,
+    needs: Feature::PostRendererArgs,
     flags: <Holding as clap::Args>::augment_args,
     usage: "helm holdfast install RELEASE CHART [flags of `helm install`] [OPTIONS]",
     about: "Run `helm install` with the post-renderer wired in. A first install has nothing to hold.",

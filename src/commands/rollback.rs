@@ -12,11 +12,12 @@ use super::wrapper::{self, Manual, ReleaseContext, Wrapper};
 use crate::cluster::block_on;
 use crate::helm::amendment::Amendments;
 use crate::helm::claim::Claimed;
-use crate::helm::{CommandLine, SignalForwarder, Verb};
+use crate::helm::{CommandLine, Feature, SignalForwarder, Verb};
 use crate::report::account::Tense;
 
 pub const MANUAL: Manual = Manual {
     verb: Verb::Rollback,
+    needs: Feature::Ownership,
     flags: <Holding as clap::Args>::augment_args,
     usage: "helm holdfast rollback RELEASE [REVISION] [flags of `helm rollback`] [OPTIONS]",
     about: "Run `helm rollback` so that it deletes no template in use, and brings back any that is missing.",

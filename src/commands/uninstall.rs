@@ -20,11 +20,12 @@ use super::wrapper::{Manual, ReleaseContext, Wrapper};
 use crate::cluster::{Written, block_on, concurrently};
 use crate::helm::amendment::{Amendments, settle_claimed, write_record};
 use crate::helm::claim::Claimed;
-use crate::helm::{CommandLine, SignalForwarder, Verb};
+use crate::helm::{CommandLine, Feature, SignalForwarder, Verb};
 use crate::report::{self, teardown};
 
 pub const MANUAL: Manual = Manual {
     verb: Verb::Uninstall,
+    needs: Feature::Ownership,
     flags: <Flags as clap::Args>::augment_args,
     usage: "helm holdfast uninstall RELEASE... [flags of `helm uninstall`] [OPTIONS]",
     about: "Uninstall in order: the pools and the Cluster first, and what their machines need last.\n\

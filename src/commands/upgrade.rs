@@ -14,12 +14,13 @@ use super::wrapper::{self, Expected, Manual, ReleaseContext, Wrapper};
 use crate::cluster::block_on;
 use crate::helm::amendment::Amendments;
 use crate::helm::claim::Claimed;
-use crate::helm::{CommandLine, SignalForwarder, Verb};
+use crate::helm::{CommandLine, Feature, SignalForwarder, Verb};
 use crate::report;
 use crate::report::account::Tense;
 
 pub const MANUAL: Manual = Manual {
     verb: Verb::Upgrade,
+    needs: Feature::PostRendererArgs,
     flags: <Holding as clap::Args>::augment_args,
     usage: "helm holdfast upgrade RELEASE CHART [flags of `helm upgrade`] [OPTIONS]",
     about: "Run `helm upgrade` with the post-renderer wired in, after any --post-renderer of your own.\n\

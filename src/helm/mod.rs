@@ -9,7 +9,9 @@ pub mod post_renderer;
 mod program;
 pub mod settings;
 mod signals;
+mod version;
 
 pub use command_line::{CommandLine, Verb};
 pub use program::{Helm, Major};
 pub use signals::SignalForwarder;
+pub use version::Feature;

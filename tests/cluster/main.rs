@@ -23,5 +23,6 @@ mod rollback;
 mod scalars;
 mod status;
 mod uninstall;
+mod versions;
 mod walk;
 mod wrapper;

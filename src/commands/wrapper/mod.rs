@@ -18,7 +18,7 @@ use holdfast_host::temporary;
 use super::args::{Holding, Settings, with_variables};
 use crate::config::{self, Config};
 use crate::helm::post_renderer::{self, Program, Requested};
-use crate::helm::{CommandLine, Helm, Major, SignalForwarder, Verb};
+use crate::helm::{CommandLine, Feature, Helm, Major, SignalForwarder, Verb};
 use crate::report;
 
 /// clap only finds the command; Helm's arguments are read as Helm reads them.
@@ -32,6 +32,7 @@ pub struct Args {
 
 pub struct Manual {
     pub verb: Verb,
+    pub needs: Feature,
     /// Adds holdfast's own flags.
     pub flags: fn(clap::Command) -> clap::Command,
     pub usage: &'static str,
@@ -86,6 +87,7 @@ impl Wrapper {
         let helm = Helm::find()?;
         let version = helm.version()?;
         let major = helm.major_of(&version)?;
+        manual.needs.check(helm.path(), &version)?;
         let before = match requested {
             Requested::Holdfast(_) => None,
             Requested::Other { name, args } => Some(Program::find(&helm, major, &name, args)?),
