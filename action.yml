@@ -22,12 +22,26 @@ inputs:
 runs:
   using: composite
   steps:
-    - name: Build holdfast, unless it is on PATH
+    - name: Install holdfast, unless it is on PATH
       shell: bash
+      env:
+        ORIGIN: ${{ github.server_url }}/${{ github.action_repository }}
+        REF: ${{ github.action_ref }}
       run: |
         command -v helm-holdfast && exit
-        cargo install --quiet --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/holdfast"
-        echo "$RUNNER_TEMP/holdfast/bin" >>"$GITHUB_PATH"
+        root=$RUNNER_TEMP/holdfast
+        tag=v$(sed -n 's/^version: //p' "$GITHUB_ACTION_PATH/plugin.yaml")
+        # The runner's copy of an action has no .git, so the origin is asked about a pinned commit.
+        is_released() {
+          [[ $REF == "$tag" ]] && return
+          [[ $REF =~ ^[0-9a-f]{40}$ && $(GIT_TERMINAL_PROMPT=0 git ls-remote "$ORIGIN" "refs/tags/$tag" "refs/tags/$tag^{}") == *"$REF"* ]]
+        }
+        if [[ ${HOLDFAST_FROM_SOURCE:-} != true ]] && is_released; then
+          sh "$GITHUB_ACTION_PATH/hack/download" "$ORIGIN" "$root/bin" || [[ $? == 3 ]]
+        fi
+        [[ -x $root/bin/helm-holdfast ]] ||
+          cargo install --quiet --locked --profile quick --path "$GITHUB_ACTION_PATH" --root "$root"
+        echo "$root/bin" >>"$GITHUB_PATH"
     - name: Lint
       shell: bash
       # Inputs come as variables, so that none is ever run as a command.

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=sh disable=SC2034
 # What differs between Linux and macOS, for the scripts that source this file.
 
 os=$(uname -s | tr '[:upper:]' '[:lower:]')

@@ -19,7 +19,10 @@ fn run_action(folder: &Path, inputs: &[(&str, &str)]) -> Run {
         let mut bash = Command::new("bash");
         bash.args(["-eo", "pipefail", "-c", step["run"].as_str().unwrap()]).current_dir(folder);
         for (variable, expression) in step["env"].as_object().into_iter().flatten() {
-            let name = expression.as_str().unwrap().split(['.', ' ']).nth(2).unwrap();
+            let Some(input) = expression.as_str().unwrap().strip_prefix("${{ inputs.") else {
+                continue;
+            };
+            let name = input.trim_end_matches([' ', '}']);
             let given = inputs.iter().find(|(own, _)| *own == name).map(|(_, value)| *value);
             bash.env(variable, given.or(action["inputs"][name]["default"].as_str()).unwrap());
         }
