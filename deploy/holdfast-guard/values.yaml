@@ -1,4 +1,4 @@
-# Build the image from deploy/Dockerfile, and name it here.
+# A released chart names the released image. In a checkout, build deploy/Dockerfile and name it here.
 image: helm-holdfast:0.1.0
 imagePullSecrets: []
 # They elect a leader.
