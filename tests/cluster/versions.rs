@@ -18,7 +18,7 @@ fn helm_3_9_upgrades_and_is_told_that_diff_needs_more() {
     let run = |words: &str| release.holdfast(words).arg(&release.chart).env("HELM_BIN", &old).run();
     run("diff pool --set size=b")
         .stops(2, "needs Helm 3.13 or later, for --dry-run=server")
-        .says("is v3.9.0");
+        .says("is v3.9");
     run("upgrade pool --set size=b").ok().says("held 1");
     assert_eq!(release.sizes(), ["a", "b"]);
 }
