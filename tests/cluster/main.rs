@@ -24,5 +24,6 @@ mod rollback;
 mod scalars;
 mod status;
 mod uninstall;
+mod versions;
 mod walk;
 mod wrapper;
