@@ -13,14 +13,18 @@ use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
 use super::discovery::{Discovery, base_path};
-use super::transport::{Call, Transport, status_of};
+use super::transport::{Call, Transport, is_too_long, status_of};
 use super::{Catalog, Detail, Listing, Resource, Scope, concurrently};
 use holdfast_core::manifest::{Object, ObjectId};
 use holdfast_core::problem::Problem;
 use holdfast_core::refs::{KindPattern, Kinds};
 use holdfast_core::retention::{Live, SINGLE_READS, WireObject};
 
-const PAGE_SIZE: &str = "500";
+/// For custom resources. A server that has a first page in its cache goes to etcd for the next
+/// ones, at four times the cost.
+const LONG_PAGE: usize = 10_000;
+/// For Secrets and ConfigMaps, which may be large, and where a long page has been too much.
+const SHORT_PAGE: usize = 500;
 const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
@@ -122,7 +126,7 @@ impl Api {
         }
     }
 
-    /// Each page is cut down to what `keep` makes of its items while the server works on the next.
+    /// Threads cut each page down to what `keep` makes of its items, while other requests go on.
     async fn pages<T: Send + 'static>(
         &self,
         listing: &Listing<'_>,
@@ -130,20 +134,29 @@ impl Api {
         keep: impl Fn(Box<RawValue>) -> serde_json::Result<Option<T>> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
         let (name, keep) = (listing.resource.name(), Arc::new(keep));
-        let (mut pages, mut next, mut restarts) = (Vec::new(), String::new(), 0);
+        let (mut parts, mut next, mut restarts) = (Vec::new(), String::new(), 0);
+        let mut limit = if listing.resource.kind.group.is_empty() { SHORT_PAGE } else { LONG_PAGE };
         loop {
-            let page: Page = match self.transport.json(&list_call(listing, version, &next)).await {
-                // An expired page token: the pages so far and the rest are not one list.
-                Err(error) if status_of(&error) == Some(StatusCode::GONE) && restarts < 2 => {
-                    (pages, next, restarts) = (Vec::new(), String::new(), restarts + 1);
-                    continue;
-                }
-                page => page?,
-            };
-            let keep = Arc::clone(&keep);
-            let kept =
-                page.items.into_iter().flatten().filter_map(move |item| keep(item).transpose());
-            pages.push(spawn_blocking(|| kept.collect::<serde_json::Result<Vec<_>>>()));
+            let page: Page =
+                match self.transport.json(&list_call(listing, version, limit, &next)).await {
+                    Err(error) if is_too_long(&error) && limit == LONG_PAGE => {
+                        limit = SHORT_PAGE;
+                        continue;
+                    }
+                    // An expired page token: the pages so far and the rest are not one list.
+                    Err(error) if status_of(&error) == Some(StatusCode::GONE) && restarts < 2 => {
+                        (parts, next, restarts) = (Vec::new(), String::new(), restarts + 1);
+                        continue;
+                    }
+                    page => page?,
+                };
+            let mut items = page.items.unwrap_or_default().into_iter();
+            while items.len() > 0 {
+                let (part, keep) =
+                    (Vec::from_iter(items.by_ref().take(SHORT_PAGE)), Arc::clone(&keep));
+                let kept = part.into_iter().filter_map(move |item| keep(item).transpose());
+                parts.push(spawn_blocking(|| kept.collect::<serde_json::Result<Vec<_>>>()));
+            }
             if page.metadata.next.is_empty() {
                 break;
             }
@@ -151,9 +164,9 @@ impl Api {
             next = page.metadata.next;
         }
         let mut found = Vec::new();
-        for page in pages {
+        for part in parts {
             // serde's own message may quote the item, and that may be a Secret.
-            found.extend(page.await?.map_err(|_| {
+            found.extend(part.await?.map_err(|_| {
                 let what = format!("the list of {name} has an item that is no object");
                 Problem::failure(what, "check the API server's health, and rerun")
             })?);
@@ -178,10 +191,10 @@ impl Selector<'_> {
     }
 }
 
-fn list_call(listing: &Listing, version: &str, next: &str) -> Call {
+fn list_call(listing: &Listing, version: &str, limit: usize, next: &str) -> Call {
     let Listing { resource, scope, .. } = listing;
     let mut query = form_urlencoded::Serializer::new(String::new());
-    query.append_pair("limit", PAGE_SIZE);
+    query.append_pair("limit", &limit.to_string());
     match listing.selector.map(Selector::Labels).or(Selector::without_records(resource)) {
         Some(Selector::Labels(labels)) => query.append_pair("labelSelector", labels),
         Some(Selector::Fields(fields)) => query.append_pair("fieldSelector", fields),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use http::{Method, StatusCode, header};
-use http_body_util::{BodyExt, Limited};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -69,6 +69,9 @@ impl Call {
             RequestError::TimedOut(_) => {
                 return "rerun, or allow more time with --request-timeout".into();
             }
+            RequestError::TooLong => {
+                return "clear away objects of that kind, or ask about fewer namespaces".into();
+            }
             RequestError::Refused { status, message, .. } => (*status, message),
         };
         let help = match status {
@@ -107,6 +110,10 @@ pub fn is_denied(error: &anyhow::Error) -> bool {
     status_of(error) == Some(StatusCode::FORBIDDEN)
 }
 
+pub fn is_too_long(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(RequestError::TooLong))
+}
+
 /// Why a request failed. It is the cause of a [`Problem`] that names the request.
 #[derive(Debug, thiserror::Error)]
 enum RequestError {
@@ -117,6 +124,8 @@ enum RequestError {
     Broken(String),
     #[error("no answer within {}", humantime::format_duration(*.0))]
     TimedOut(Duration),
+    #[error("the answer is longer than {} MiB", MAX_BYTES >> 20)]
+    TooLong,
 }
 
 /// What may be shown of the server's reason.
@@ -133,7 +142,9 @@ impl RequestError {
     fn pause(&self, backoff: Duration) -> Option<Duration> {
         match self {
             Self::Broken(_) => Some(backoff),
-            Self::Refused { message: Some(Message::TooLarge), .. } | Self::TimedOut(_) => None,
+            Self::Refused { message: Some(Message::TooLarge), .. }
+            | Self::TimedOut(_)
+            | Self::TooLong => None,
             Self::Refused { status, retry_after, .. } => {
                 let may_pass = status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS;
                 may_pass.then(|| retry_after.unwrap_or(backoff))
@@ -223,8 +234,11 @@ impl Transport {
         let response = response.map_err(|error| RequestError::Broken(root_cause(&error)))?;
         let (head, body) = response.into_parts();
         let body = Limited::new(body, MAX_BYTES).collect().await;
-        let body: Bytes =
-            body.map_err(|error| RequestError::Broken(root_cause(&*error)))?.to_bytes();
+        let body: Bytes = match body {
+            Ok(body) => body.to_bytes(),
+            Err(error) if error.is::<LengthLimitError>() => return Err(RequestError::TooLong),
+            Err(error) => return Err(RequestError::Broken(root_cause(&*error))),
+        };
         if head.status.is_success() {
             // serde's own message may quote the answer, and that may be a Secret.
             let broken = |_| RequestError::Broken("the answer is cut off or malformed".to_owned());

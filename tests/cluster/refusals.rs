@@ -71,7 +71,7 @@ fn expired_page_token_stops_the_upgrade(helm: Helm) {
     let proxy = Proxy::start(|request| match request.path.contains("/machinesets") {
         true if request.path.contains("continue=") => Some(Fault::Status(410)),
         true => Some(Fault::Rewrite {
-            path: request.path.replace("limit=500", "limit=1"),
+            path: request.path.replace("limit=10000", "limit=1"),
             accept: request.accept.clone(),
         }),
         false => None,

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::Helm;
-use crate::support::controller::MACHINE_TEMPLATE;
+use crate::support::controller::{MACHINE_TEMPLATE, clone_of};
 use crate::support::proxy::{Fault, Proxy, Request};
 use crate::support::release::Release;
 use crate::support::repository;
@@ -41,9 +41,9 @@ fn holding_everything_reads_the_likeliest_holders_and_lists_the_templates_once()
     let mut lists: Vec<_> = of_capi.map(|r| r.path.rsplit('/').next().unwrap()).collect();
     lists.sort_unstable();
     let expected = [
-        "demomachinetemplates?limit=500",
-        "machinedeployments?limit=500&resourceVersion=0",
-        "machinesets?limit=500&resourceVersion=0",
+        "demomachinetemplates?limit=10000",
+        "machinedeployments?limit=10000&resourceVersion=0",
+        "machinesets?limit=10000&resourceVersion=0",
     ];
     assert_eq!(lists, expected);
 }
@@ -80,7 +80,7 @@ fn small_pages_and_an_old_servers_discovery_give_the_same_answer() {
     let proxy = Proxy::start(|request| {
         let accept = if request.path == "/apis" { "application/json" } else { &request.accept };
         Some(Fault::Rewrite {
-            path: request.path.replace("limit=500", "limit=1"),
+            path: request.path.replace("limit=10000", "limit=1"),
             accept: accept.to_owned(),
         })
     });
@@ -92,4 +92,17 @@ fn small_pages_and_an_old_servers_discovery_give_the_same_answer() {
     assert_eq!(run.stdout, release.post_render(&render, "").stdout);
     let is_page = |path: &str| path.contains("/machinesets") && !path.contains("resourceVersion=0");
     assert_eq!(proxy.requests().iter().filter(|request| is_page(&request.path)).count(), 4);
+}
+
+#[test]
+fn list_that_is_too_long_for_one_page_is_read_in_short_ones() {
+    let release = Release::new(Helm::V3).installed_with_a_spare();
+    release.create("DemoMachine", "clone", clone_of("spare"));
+    let flooded = |list: &'static str| {
+        let proxy =
+            Proxy::start(move |request| request.path.contains(list).then_some(Fault::Flood));
+        proxy.before(&release).post_render(&release.render(""), "")
+    };
+    flooded("/demomachines?limit=10000").ok().says("spare: needed by 1 machine");
+    flooded("/demomachines?").stops(2, "longer than 256 MiB");
 }

@@ -42,6 +42,8 @@ pub enum Fault {
     /// The server acts on the request, and half of the answer arrives.
     CutOff,
     Stall,
+    /// An answer without end.
+    Flood,
     /// No fault, but the server gets this path and `Accept` header instead.
     Rewrite {
         path: String,
@@ -147,6 +149,10 @@ fn serve(
         Some(Fault::Stall) => {
             stream.set_read_timeout(Some(Duration::from_secs(60))).ok()?;
             return reader.read(&mut [0]).ok().map(drop);
+        }
+        Some(Fault::Flood) => {
+            write!(stream, "HTTP/1.1 200 \r\nconnection: close\r\n\r\n").ok()?;
+            return std::io::copy(&mut std::io::repeat(b' '), &mut stream).ok().map(drop);
         }
         Some(Fault::Status(status)) => {
             // As careless gateways do, it quotes the credentials.
