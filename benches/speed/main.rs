@@ -101,13 +101,19 @@ fn against_the_loop() {
     );
     println!("|---|---|---|---|---|---|---|---|---|");
     let mut apart = String::new();
-    for (count, loop_rounds, rounds) in [(10, 41, 41), (1_000, 3, 15)] {
+    for count in [10, 1_000] {
         let seeded = rolling_out(count, Templates::Real);
         let all = format!("--set loop=false,spare={}", count - 1);
         let finished = render_to_file(&seeded, &all);
         for helm in [Helm::V3, Helm::V4] {
             let (release, plugins) =
                 (Release { helm, ..seeded.clone() }, tempfile::tempdir().unwrap());
+            let (loop_rounds, rounds) = match (count, helm) {
+                (10, _) => (21, 31),
+                (_, Helm::V3) => (3, 11),
+                // Each of its runs takes several seconds.
+                (_, Helm::V4) => (1, 5),
+            };
             let template = |words: &str| release.on_chart("template --dry-run=server", words);
             // The MachineDeployment's reference is one more.
             let timed = |command| printing(command, (TEMPLATE, count + 1));
@@ -134,7 +140,7 @@ fn against_the_loop() {
             alone(&seeded, render.path(), count - 1),
             raw_list(&seeded, &[MACHINE_TEMPLATE], count),
         ];
-        let [held, list] = race(rounds, pair);
+        let [held, list] = race(11, pair);
         apart += &format!(
             "| {count} | {:.3} s | {:.3} s | {:.3} s |\n",
             held.seconds, held.processor_seconds, list.seconds
